@@ -1,0 +1,1 @@
+"""Checked input: features in the user's container, and labels, weights and costs as arrays."""

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.data.labels import MISSING, factorize
+from foldwise.data.labels import factorize
+from foldwise.data.target import require_complete, require_length
 
 Codes = NDArray[np.intp]
 
@@ -18,25 +19,12 @@ _SIZE_JITTER = 4.0
 
 def read_strata(y: Any, groups: Any) -> tuple[Codes, Codes | None]:
     """Return labels and groups as integer codes."""
-    codes = complete_codes(y, "y")
+    codes = require_complete(factorize(y, "y")[1], "y")
     if groups is None:
         return codes, None
-    group_codes = complete_codes(groups, "groups")
-    if len(group_codes) != len(codes):
-        raise ValueError(f"groups has {len(group_codes)} rows, but y has {len(codes)}.")
+    group_codes = require_complete(factorize(groups, "groups")[1], "groups")
+    require_length(len(group_codes), len(codes), "groups")
     return codes, group_codes
-
-
-def complete_codes(values: Any, argument: str) -> Codes:
-    """Return integer codes for values of which none may be missing."""
-    codes = factorize(values, argument)[1]
-    missing = np.flatnonzero(codes == MISSING)
-    if len(missing):
-        raise ValueError(
-            f"{argument} is missing in {len(missing)} rows, first at position {missing[0]}. "
-            "Fill in or drop those rows."
-        )
-    return codes
 
 
 def require_enough(codes: Codes, groups: Codes | None, n_parts: int, purpose: str) -> None:
