@@ -61,7 +61,7 @@ def finite_numbers(values: ArrayLike, argument: str) -> NDArray[np.floating[Any]
     except (TypeError, ValueError) as error:
         raise TypeError(f"{argument} must be a rectangular array of numbers ({error}).") from None
     usable = np.isfinite(array)
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray):
         usable &= ~np.ma.getmaskarray(values)
     if not usable.all():
         where = np.argwhere(~usable)[0].tolist()
