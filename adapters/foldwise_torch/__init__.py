@@ -1,0 +1,6 @@
+"""PyTorch networks as foldwise classifiers."""
+
+from foldwise_torch.classifier import TorchClassifier, adapt
+from foldwise_torch.fresh import fresh_copy
+
+__all__ = ["TorchClassifier", "adapt", "fresh_copy"]

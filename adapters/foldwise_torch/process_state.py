@@ -1,0 +1,74 @@
+"""Borrow the state that PyTorch keeps for a whole process, and give it back as it was."""
+
+from __future__ import annotations
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import cast
+
+import numpy as np
+import torch
+
+# Modules draw their weights and dropout masks from the global generator and offer no way to
+# pass another, so threads of one process must take turns.
+_TURN = threading.RLock()
+_CPU = torch.device("cpu")
+# The legacy functions are the point here: a user's module may call them.
+_NUMPY = np.random.mtrand._rand
+
+
+@contextmanager
+def isolated(device: torch.device, default_dtype: torch.dtype, n_threads: int) -> Iterator[None]:
+    """Run the block alone, with gradients on and autocast off, whatever the caller has set."""
+    with _TURN, ExitStack() as undo:
+        for each in {_CPU, device}:
+            undo.callback(set_generator_state, each, generator_state(each))
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(_NUMPY.set_state, _NUMPY.get_state(legacy=False))
+        # Setting the count has side effects of its own in MKL, so only a real change is made.
+        if torch.get_num_threads() != n_threads:
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(n_threads)
+        undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(default_dtype)
+        if torch.is_autocast_enabled(device.type):
+            undo.enter_context(torch.autocast(device.type, enabled=False))
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
+
+
+def seed_all(seed: int, device: torch.device) -> None:
+    """Seed every global generator that a module may draw from. Call it inside `isolated`."""
+    # torch.manual_seed would also reseed the accelerators that this fit does not use.
+    for each in {_CPU, device}:
+        set_generator_state(each, seeded_state(seed, each))
+    random.seed(seed)
+    _NUMPY.seed(seed)
+
+
+def seeded_state(seed: int, device: torch.device) -> torch.Tensor:
+    """Return the state that the generator of `device` has just after seeding."""
+    return torch.Generator(device).manual_seed(int(seed)).get_state()
+
+
+def generator_state(device: torch.device) -> torch.Tensor:
+    """Return the state of the global generator of `device`."""
+    if device.type == "cpu":
+        return torch.get_rng_state()
+    return cast(torch.Tensor, getattr(torch, device.type).get_rng_state(device))
+
+
+def set_generator_state(device: torch.device, state: torch.Tensor) -> None:
+    """Set the state of the global generator of `device`."""
+    if device.type == "cpu":
+        torch.set_rng_state(state)
+    else:
+        getattr(torch, device.type).set_rng_state(state, device)
+
+
+def generator_marks(device: torch.device) -> object:
+    """Return a value that changes whenever a global generator is drawn from."""
+    states = [generator_state(each).tolist() for each in (_CPU, device)]
+    return states, random.getstate(), [np.asarray(part).tolist() for part in _NUMPY.get_state()]
