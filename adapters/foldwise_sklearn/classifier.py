@@ -1,0 +1,195 @@
+"""A scikit-learn estimator behind the `Classifier` protocol."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context, get_config
+
+from foldwise.adapting import Adapter, ScoreKind, as_vector, encode_labels
+from foldwise_sklearn import outputs, sharing
+from foldwise_sklearn.blueprint import blueprint_of
+from foldwise_sklearn.columns import encoder_for
+from foldwise_sklearn.metadata import fit_arguments, takes_weights
+from foldwise_sklearn.structure import (
+    estimator_type,
+    final_name,
+    flat_steps,
+    is_search,
+    is_stock,
+    variants,
+    walk,
+)
+from foldwise_sklearn.untrained import untrained_estimator
+
+# Their trees are seeded one by one, so threads leave the fit unchanged. Not so the predictions.
+_THREADED_FITS = ("RandomForestClassifier", "ExtraTreesClassifier")
+
+
+class SklearnAdapter(Adapter):
+    """A scikit-learn classifier, pipeline, search or ensemble. `estimator` is its untrained copy.
+
+    A plain pipeline is run step by step, so that steps can be shared and test rows pass through
+    them once.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.estimator = untrained_estimator(model)
+        _require_classifier(self.estimator)
+        self.name = final_name(self.estimator)
+        self.response_name = getattr(model, "response_name", None)
+        self.accepts_weights = takes_weights(self.estimator)
+        steps = flat_steps(self.estimator)
+        self.score_kind = outputs.kind_of_scores(steps[-1])
+        self._config = get_config()
+        slots = itertools.count()
+        self._blueprints = [blueprint_of(step, slots) for step in steps]
+        keys = [blueprint.key for blueprint in self._blueprints[:-1]]
+        self._prefixes = [(repr(self._config), *keys[: at + 1]) for at in range(len(keys))]
+        parts = list(walk(self.estimator))
+        self._same_in_every_fold = all(is_stock(part) and not is_search(part) for part in parts)
+        self._searches = is_search(steps[-1]) or not is_stock(steps[-1]) or len(parts) > len(steps)
+        # Fold models share this set, so that the first fit can vouch for the later ones.
+        self._checked: set[str] = set()
+
+    def cache_identity(self) -> object:
+        return self.estimator, self._config
+
+    def sharing_key(self) -> Hashable | None:
+        return self._prefixes[0] if self._prefixes else None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        context = self.context
+        steps = [blueprint.build(context.seed) for blueprint in self._blueprints]
+        y = self._labels_for_fit(y)
+        with config_context(**self._fit_config()):
+            self.encoder_ = self._encoder(steps, X)
+            if self.encoder_ is not None:
+                X = self.encoder_.fit(X).transform(X)
+            self.steps_: list[sharing.FittedStep] = []
+            if len(steps) > 1:
+                setting = (sample_weight is None, self.encoder_ is None)
+                self.steps_, X = sharing.fit_steps(
+                    steps[:-1],
+                    [(setting, prefix) for prefix in self._prefixes],
+                    X,
+                    context.shared,
+                    lambda step, X: self._fit_transform(step, X, y, sample_weight),
+                )
+            self._fit_final(steps[-1], X, y, sample_weight)
+        self._checked.add("parameters")
+        self.model_ = outputs.decider(steps[-1])
+        if self._searches:
+            *inner, self.model_ = flat_steps(self.model_)
+            self.steps_ += map(sharing.FittedStep, inner)
+            self.score_kind = outputs.kind_of_scores(self.model_)
+        self._read_classes(y)
+        return self
+
+    def prepare(self, X: Any) -> Any:
+        """Return `X` as `model_`, the final step, takes it."""
+        self.require_fitted()
+        X = X if self.encoder_ is None else self.encoder_.transform(X)
+        return sharing.transform(self.steps_, X) if self.steps_ else X
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        with config_context(**self._config):
+            X = self.prepare(X)
+            return self._decoded(self.model_.predict(X))
+
+    def predict_scores(self, X: Any) -> NDArray[Any]:
+        with config_context(**self._config):
+            X = self.prepare(X)
+            return self._sorted(outputs.scores_of(self.model_, X, self._required_kind()))
+
+    def predict_with_scores(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        with config_context(**self._config):
+            X = self.prepare(X)
+            labels, scores = outputs.labels_and_scores(self.model_, X, self._required_kind())
+        return self._decoded(labels), self._sorted(scores)
+
+    def _fit_config(self) -> dict[str, Any]:
+        if self._same_in_every_fold and self._checked:
+            return {**self._config, "skip_parameter_validation": True}
+        return self._config
+
+    def _labels_for_fit(self, y: Any) -> NDArray[Any]:
+        """Keep the user's labels, which `class_weight` refers to, unless they would be refused."""
+        labels = as_vector(y, "y")
+        self.originals_ = None
+        if labels.dtype.kind in "biuU" or (labels.dtype.kind == "f" and not (labels % 1).any()):
+            return labels
+        classes, codes = encode_labels(labels)
+        if classes.dtype.kind in "biuU":
+            return classes[codes]
+        self.originals_ = classes
+        return codes
+
+    def _encoder(self, steps: list[Any], X: Any) -> Any:
+        declared = self.context.categorical or ()
+        if not declared and (len(steps) > 1 or isinstance(X, np.ndarray)):
+            return None
+        return encoder_for(steps[0] if len(steps) == 1 else self.estimator, X, declared)
+
+    def _fit_transform(self, step: Any, X: Any, y: Any, weights: Any) -> Any:
+        with fit_arguments(step, X, y, weights, self.context.groups) as arguments:
+            if hasattr(step, "fit_transform"):
+                return step.fit_transform(X, y, **arguments)
+            return step.fit(X, y, **arguments).transform(X)
+
+    def _fit_final(self, model: Any, X: Any, y: Any, weights: Any) -> None:
+        if weights is not None and not self.accepts_weights:
+            raise TypeError(f"{self.name} takes no sample_weight. Fit it without weights.")
+        threaded = type(model).__name__ in _THREADED_FITS and is_stock(model)
+        if threaded:
+            model.n_jobs = self.context.n_threads
+        with fit_arguments(model, X, y, weights, self.context.groups) as arguments:
+            model.fit(X, y, **arguments)
+        if threaded:
+            model.n_jobs = 1
+
+    def _read_classes(self, y: NDArray[Any]) -> None:
+        own = getattr(self.model_, "classes_", None)
+        own = np.unique(y) if own is None else np.asarray(own)
+        self.order_ = np.argsort(own)
+        self.classes_ = self._decoded(own[self.order_])
+
+    def _decoded(self, labels: Any) -> NDArray[Any]:
+        labels = np.asarray(labels)
+        return labels if self.originals_ is None else np.asarray(self.originals_[labels])
+
+    def _sorted(self, scores: NDArray[Any]) -> NDArray[Any]:
+        if scores.shape[1] != len(self.order_):
+            raise ValueError(
+                f"{self.name} must give a score for each of the {len(self.order_)} classes it was "
+                f"fitted on, but gave {scores.shape[1]}."
+            )
+        return scores[:, self.order_]
+
+    def _required_kind(self) -> ScoreKind:
+        if self.score_kind is None:
+            raise TypeError(
+                f"{self.name} has neither predict_proba nor decision_function, so it gives only "
+                "labels. Use predict."
+            )
+        return self.score_kind
+
+
+def _require_classifier(estimator: Any) -> None:
+    if is_search(estimator) and not estimator.refit:
+        raise ValueError(
+            f"{type(estimator).__name__} has refit=False, so it makes no predictions. Set "
+            "refit=True, or to the name of the score that picks the best candidate."
+        )
+    for candidate in variants(estimator):
+        kind = estimator_type(candidate)
+        if kind not in ("classifier", None) or not hasattr(candidate, "predict"):
+            found = f"is a {kind.replace('_', ' ')}" if kind else "has no predict method"
+            raise TypeError(
+                f"The model must be a classifier, but {final_name(candidate)} {found}. Pass a "
+                "classifier, or a pipeline that ends in one."
+            )

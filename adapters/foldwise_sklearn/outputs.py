@@ -1,0 +1,106 @@
+"""Read labels and scores from a fitted scikit-learn classifier."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+
+from foldwise.adapting import ScoreKind, score_columns
+from foldwise_sklearn.embedded import Embedded
+from foldwise_sklearn.structure import is_search, is_stock, variants
+
+# `predict` is the first highest column of `predict_proba`, by definition.
+_ARGMAX = {
+    "BaggingClassifier",
+    "CalibratedClassifierCV",
+    "DecisionTreeClassifier",
+    "ExtraTreeClassifier",
+    "ExtraTreesClassifier",
+    "RandomForestClassifier",
+}
+# `predict` and the scores rise with the same quantity, so they agree unless scores nearly tie.
+_MONOTONE = {
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "GradientBoostingClassifier",
+    "HistGradientBoostingClassifier",
+    "KNeighborsClassifier",
+    "LinearDiscriminantAnalysis",
+    "LinearSVC",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "MLPClassifier",
+    "MultinomialNB",
+    "Perceptron",
+    "QuadraticDiscriminantAnalysis",
+    "RidgeClassifier",
+    "SGDClassifier",
+}
+_NEAR_TIE = 1e-5
+
+
+def kind_of_scores(estimator: Any) -> ScoreKind | None:
+    """Return the kind of scores that `estimator` has, or for a search is sure to have."""
+    candidates = variants(estimator)
+    if all(hasattr(candidate, "predict_proba") for candidate in candidates):
+        return "probability"
+    scored = (hasattr(c, "predict_proba") or hasattr(c, "decision_function") for c in candidates)
+    return "margin" if all(scored) else None
+
+
+def decider(estimator: Any) -> Any:
+    """Return the fitted model to which a search leaves its predictions, or `estimator`."""
+    while is_stock(estimator) and hasattr(estimator, "best_estimator_") and is_search(estimator):
+        estimator = estimator.best_estimator_
+    return estimator
+
+
+def scores_of(estimator: Any, X: Any, kind: ScoreKind) -> NDArray[Any]:
+    """Return one column for each class, in the order of `estimator.classes_`."""
+    if kind == "probability":
+        return score_columns(estimator.predict_proba(X), kind)
+    _ask_for_class_margins(estimator)
+    return score_columns(estimator.decision_function(X), kind)
+
+
+def labels_and_scores(estimator: Any, X: Any, kind: ScoreKind) -> tuple[Any, NDArray[Any]]:
+    """Return `predict` and `scores_of`, from one pass where that gives the same labels."""
+    if isinstance(estimator, Embedded) and hasattr(estimator.fitted_, "predict_with_scores"):
+        labels, scores = estimator.fitted_.predict_with_scores(X)
+        return labels, np.asarray(scores)
+    name = type(estimator).__name__ if is_stock(estimator) else None
+    if name in _ARGMAX or name in _MONOTONE:
+        scores = scores_of(estimator, X, kind)
+        if name in _ARGMAX or _has_clear_winners(scores):
+            return estimator.classes_[scores.argmax(axis=1)], scores
+        return estimator.predict(X), scores
+    # A model from elsewhere may write to its input, which the second pass must not see.
+    labels = estimator.predict(X if name and name != "Pipeline" else _copy_of(X))
+    return labels, scores_of(estimator, X, kind)
+
+
+def _has_clear_winners(scores: NDArray[Any]) -> bool:
+    ranked = np.sort(scores, axis=1)
+    return bool((ranked[:, -1] - ranked[:, -2] > _NEAR_TIE).all())
+
+
+def _ask_for_class_margins(estimator: Any) -> None:
+    """Make the deciding SVM give a margin for each class, not for each pair. Labels stay."""
+    if isinstance(estimator, Pipeline):
+        _ask_for_class_margins(estimator.steps[-1][1])
+    elif getattr(estimator, "decision_function_shape", None) == "ovo":
+        estimator.decision_function_shape = "ovr"
+    for name in ("best_estimator_", "final_estimator_", "estimator_"):
+        if name in vars(estimator):
+            _ask_for_class_margins(vars(estimator)[name])
+
+
+def _copy_of(X: Any) -> Any:
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    return X.copy() if hasattr(X, "copy") else X
