@@ -46,6 +46,11 @@ def fresh_classifier(template: Classifier, context: FitContext) -> Classifier:
     return copy.deepcopy(template) if for_fold is None else cast(Classifier, for_fold(context))
 
 
+def supported_frameworks() -> list[str]:
+    """Return the top-level modules for which an adapter is installed."""
+    return sorted(_adapters())
+
+
 def _call_factory(factory: Callable[[], Any]) -> Any:
     try:
         inspect.signature(factory).bind()
@@ -69,7 +74,7 @@ def _adapt(model: Any) -> Classifier:
             return _without_scores(model)
     raise TypeError(
         f"Cannot use {type(model).__name__} as a model. Pass an object with fit, predict and "
-        f"predict_scores methods, a model from one of {', '.join(sorted(_adapters()))}, or a "
+        f"predict_scores methods, a model from one of {', '.join(supported_frameworks())}, or a "
         "function of no arguments that returns one."
     )
 

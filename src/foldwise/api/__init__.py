@@ -1,0 +1,1 @@
+"""The front doors: read the user's arguments, run the engine, and return a result."""

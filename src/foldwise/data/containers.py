@@ -44,8 +44,9 @@ def n_rows(X: Any) -> int:
 
 def n_columns(X: Any) -> int | None:
     """Return the number of columns of `X`, or None if it is no table."""
-    shape = X.shape if hasattr(X, "shape") else (len(X), *np.shape(X[0]))
-    return int(shape[1]) if len(shape) == 2 else None
+    if hasattr(X, "shape"):
+        return int(X.shape[1]) if len(X.shape) == 2 else None
+    return len(X[0]) if len(X) and isinstance(X[0], list | tuple | np.ndarray) else None
 
 
 def column_names(X: Any) -> list[Hashable] | None:

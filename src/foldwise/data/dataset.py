@@ -19,7 +19,7 @@ from foldwise.data.containers import (
     take_columns,
     take_rows,
 )
-from foldwise.data.labels import as_vector, listing
+from foldwise.data.labels import listing, same_labels
 from foldwise.data.target import Target, read_target, require_length
 
 
@@ -33,12 +33,16 @@ class FeatureSet:
 
 @dataclass(frozen=True)
 class FeatureChoice:
-    """What the user gave for one model's features, and which arguments errors should name."""
+    """What the user gave for one model's features, and which arguments errors should name.
+
+    `inherits` holds the categorical columns of `X`, for a choice that declares none itself.
+    """
 
     source: Any = None
     categorical: Any = None
     argument: str = "X"
     categorical_argument: str = "categorical"
+    inherits: Any = None
 
 
 def read_dataset(
@@ -92,7 +96,7 @@ def read_dataset(
             _require_no_label_column(features, columns["y"], argument)
             complete = target.n_rows == target.n_input_rows
             prepared[key] = features if complete else take_rows(features, target.rows)
-        declared = _categorical_positions(choice, table, list(roles.values()))
+        declared = _categorical_positions(choice, X, table, list(roles.values()))
         feature_sets.append(FeatureSet(prepared[key], declared))
     return target, feature_sets
 
@@ -159,20 +163,18 @@ def _own_table(choice: FeatureChoice, X: Any) -> Any:
 
 
 def _without(table: Any, dropped: list[Hashable], argument: str) -> Any:
-    names = column_names(table) or []
-    kept = [position for position, name in enumerate(names) if name not in dropped]
-    features = table if len(kept) == len(names) else take_columns(table, kept)
-    if n_rows(features) and n_columns(features) == 0:
+    if any(name in dropped for name in column_names(table) or ()):
+        table = take_columns(table, _kept_columns(table, dropped))
+    if getattr(table, "shape", ())[1:] == (0,):
         raise ValueError(f"{argument} has no feature columns.")
-    return features
+    return table
 
 
 def _require_no_label_column(table: Any, y: Any, argument: str) -> None:
     name, names = getattr(y, "name", None), column_names(table) or []
     if name is None or name not in names:
         return
-    column, labels = as_vector(get_column(table, names.index(name)), argument), as_vector(y, "y")
-    if list(map(str, column.tolist())) == list(map(str, labels.tolist())):
+    if same_labels(get_column(table, names.index(name)), y):
         raise ValueError(
             f"{argument} still holds the labels, in its column {name!r}, so models would see the "
             f"answers. Drop that column, or pass y={name!r}."
@@ -180,18 +182,43 @@ def _require_no_label_column(table: Any, y: Any, argument: str) -> None:
 
 
 def _categorical_positions(
-    choice: FeatureChoice, table: Any, dropped: list[Hashable]
+    choice: FeatureChoice, X: Any, table: Any, dropped: list[Hashable]
 ) -> tuple[int, ...] | None:
     """Read positions against the table as the user sees it, then allow for dropped columns."""
-    selector, argument = choice.categorical, choice.categorical_argument
-    if selector is None:
+    if choice.categorical is not None:
+        chosen = _declared(table, choice.categorical, choice.categorical_argument, dropped)
+    elif choice.inherits is None:
         return None
-    names = column_names(table) or [None] * (n_columns(table) or 0)
-    kept = [position for position, name in enumerate(names) if name not in dropped]
-    if isinstance(selector, str) and selector == "all":
-        selector = np.ones(len(names), dtype=bool)
+    else:
+        chosen = _declared(X, choice.inherits, "categorical", dropped)
+        if table is not X:
+            chosen = _same_columns(chosen, X, table, choice)
+    kept = _kept_columns(table, dropped) if chosen else []
+    return tuple(new for new, old in enumerate(kept) if old in chosen) or None
+
+
+def _declared(table: Any, selector: Any, argument: str, dropped: list[Hashable]) -> set[int]:
+    kept = _kept_columns(table, dropped)
+    if isinstance(selector, str) and selector == "all" and kept:
+        return set(kept)
     mask = np.asarray(selector)
     if mask.dtype == bool and mask.shape == (len(kept),):
-        return tuple(np.flatnonzero(mask).tolist()) or None
-    chosen = set(select_columns(table, selector, argument))
-    return tuple(new for new, old in enumerate(kept) if old in chosen) or None
+        return {position for position, chosen in zip(kept, mask, strict=True) if chosen}
+    return set(select_columns(table, selector, argument))
+
+
+def _same_columns(positions: set[int], X: Any, table: Any, choice: FeatureChoice) -> set[int]:
+    """Find columns of `X` in a table that was picked from it or that shares its column names."""
+    if is_column_list(choice.source, X):
+        picked = select_columns(X, choice.source, choice.argument)
+        return {new for new, old in enumerate(picked) if old in positions}
+    names = [name for position, name in enumerate(column_names(X) or []) if position in positions]
+    shared = [name for name in names if isinstance(name, str)]
+    return {position for position, name in enumerate(column_names(table) or []) if name in shared}
+
+
+def _kept_columns(table: Any, dropped: list[Hashable]) -> list[int]:
+    names = column_names(table)
+    if names is None:
+        return list(range(n_columns(table) or 0))
+    return [position for position, name in enumerate(names) if name not in dropped]

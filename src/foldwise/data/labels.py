@@ -73,6 +73,12 @@ def encode(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
     return np.array([position.get(label, MISSING) for label in labels.tolist()], dtype=np.intp)
 
 
+def same_labels(first: Any, second: Any) -> bool:
+    """Return whether two columns agree row by row, whatever their dtypes and missing markers."""
+    (values1, codes1), (values2, codes2) = factorize(first, "y"), factorize(second, "y")
+    return values1.tolist() == values2.tolist() and np.array_equal(codes1, codes2)
+
+
 def listing(values: Iterable[Any], limit: int = 8) -> str:
     """Return the first few values as text for a message."""
     items = [value.item() if isinstance(value, np.generic) else value for value in values]

@@ -59,9 +59,9 @@ class Target:
         """Return one class as a plain Python value."""
         return self.classes.tolist()[code]
 
-    def units_per_class(self) -> NDArray[np.intp]:
-        """Count the rows of each class that carry weight; with groups, the groups holding any."""
-        counted = slice(None) if self.weights is None else self.weights > 0
+    def units_per_class(self, *, weighted: bool = True) -> NDArray[np.intp]:
+        """Count each class's rows, or the groups that hold any; `weighted` skips zero weights."""
+        counted = self.weights > 0 if weighted and self.weights is not None else slice(None)
         codes = self.codes[counted]
         if self.groups is not None:
             codes = np.unique(self.groups[counted] * self.n_classes + codes) % self.n_classes

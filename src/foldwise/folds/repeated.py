@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -123,6 +124,12 @@ class Folds:
     def n_rows(self) -> int:
         """The number of rows, n."""
         return int(self.assignment.shape[1])
+
+    def first(self, n_repeats: int) -> Folds:
+        """Return the folds of the first `n_repeats` repeats."""
+        shorter = copy.copy(self)
+        object.__setattr__(shorter, "assignment", self.assignment[:n_repeats])
+        return shorter
 
     def rows(self, repeat: int, fold: int) -> tuple[Codes, Codes]:
         """Return the training and test positions of one fold, each in ascending order."""

@@ -1,0 +1,1 @@
+"""Results: a metric and a test, applied to stored predictions."""

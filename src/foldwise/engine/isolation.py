@@ -1,0 +1,96 @@
+"""Keep fits from oversubscribing the cores or leaving a mark on the process."""
+
+from __future__ import annotations
+
+import random
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from foldwise.engine.plan import Notice
+
+
+class _ProcessState:
+    """Settings of the whole process: the first thread in changes them, the last restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._restore = ExitStack()
+        self._notices: dict[int, list[Notice]] = {}
+        self._users = 0
+
+    @contextmanager
+    def held(self, notices: list[Notice]) -> Iterator[None]:
+        thread = threading.get_ident()
+        with self._lock:
+            if not self._users:
+                self._change()
+            self._users += 1
+            outer = self._notices.get(thread)
+            self._notices[thread] = notices
+        try:
+            yield
+        finally:
+            with self._lock:
+                if outer is None:
+                    del self._notices[thread]
+                else:
+                    self._notices[thread] = outer
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+    def _change(self) -> None:
+        self._restore.callback(random.setstate, random.getstate())
+        self._restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        self._restore.enter_context(_thread_pools("blas").limit(limits=1))
+        self._restore.enter_context(warnings.catch_warnings(action="always"))
+        show = warnings.showwarning
+
+        def record(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+            notices = self._notices.get(threading.get_ident())
+            if notices is None:
+                show(message, category, filename, lineno, *rest)
+            else:
+                notices.append(Notice(str(message), category, filename, lineno))
+
+        warnings.showwarning = record  # type: ignore[assignment]
+
+
+_process = _ProcessState()
+
+
+@contextmanager
+def isolated() -> Iterator[list[Notice]]:
+    """Hold native pools to one thread, collect warnings, and restore the global generators.
+
+    One thread, always: sums split over threads round differently, and results must not depend
+    on the number of cores.
+    """
+    notices: list[Notice] = []
+    # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
+    with _process.held(notices), _thread_pools("openmp").limit(limits=1):
+        yield notices
+
+
+def seed_global_generators(seed: int) -> None:
+    """Make a model that draws from `random` or `np.random` repeatable; use inside `isolated`."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+def _thread_pools(api: str) -> Any:
+    return _scan_libraries(len(sys.modules)).select(user_api=api)
+
+
+@lru_cache(maxsize=1)
+def _scan_libraries(n_modules: int) -> Any:
+    """Scanning takes milliseconds, and only an import can change what it finds."""
+    return ThreadpoolController()

@@ -1,0 +1,156 @@
+"""Hand batches to lanes until the requested repeats are done."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from queue import Empty, SimpleQueue
+from types import TracebackType
+from typing import Any, Self
+
+from foldwise.data.predictions import Predictions
+from foldwise.engine.backends import LostBatch, choose_backend
+from foldwise.engine.backlog import Backlog
+from foldwise.engine.collector import Collector
+from foldwise.engine.fitting import Report
+from foldwise.engine.plan import Batch, Fit, Job, Notice, Outcome, Part
+from foldwise.engine.progress import Progress
+from foldwise.errors import WorkerDiedError
+
+# How often to look for lanes that have come up, while no batch ends.
+_POLL_SECONDS = 0.05
+
+
+class Engine:
+    """One run over one or more jobs, as one pool of work. Use it as a context manager.
+
+    Parameters
+    ----------
+    n_jobs, executor, cache, progress
+        As in `foldwise.evaluate`.
+    on_fit
+        Called in the calling thread with each fit that finishes.
+    """
+
+    def __init__(
+        self,
+        jobs: Sequence[Job],
+        *,
+        n_jobs: int | None = -1,
+        executor: Any = None,
+        cache: str | os.PathLike[str] | None = None,
+        progress: bool | None = None,
+        on_fit: Callable[[Fit], None] | None = None,
+    ) -> None:
+        self._jobs = jobs
+        self._on_fit = on_fit
+        self._n_done = 0
+        self._backlog = Backlog(jobs, batch_quick_fits=cache is None)
+        self._collectors = {
+            (position, model, part): Collector(design, job.target)
+            for position, job in enumerate(jobs)
+            for model in range(len(job.models))
+            for part, design in job.designs.items()
+        }
+        self._notices: dict[tuple[Any, ...], tuple[Fit, Notice]] = {}
+        self._running: dict[Future[Report], Batch] = {}
+        self._finished: SimpleQueue[Future[Report]] = SimpleQueue()
+        self._backend = choose_backend(jobs, n_jobs, executor)
+        n_fits = sum(len(job.fits(0, [0])) * job.folds.n_repeats for job in jobs)
+        self._progress = Progress(n_fits, progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        try:
+            self._backend.close(list(self._running))
+        finally:
+            self._progress.close()
+        if error is None:
+            for _, notice in sorted(self._notices.values(), key=lambda entry: entry[0]):
+                warnings.warn_explicit(*notice)
+
+    def run(self, repeats: Iterable[int] | None = None) -> None:
+        """Do every fit of the given repeats, or of all."""
+        chosen = None if repeats is None else list(repeats)
+        fits = [
+            fit
+            for position, job in enumerate(self._jobs)
+            for fit in job.fits(position, range(job.folds.n_repeats) if chosen is None else chosen)
+        ]
+        self._backlog.add(fits)
+        self._backend.expect(len(self._backlog))
+        while self._backlog or self._running:
+            self._hand_out()
+            try:
+                future = self._finished.get(timeout=_POLL_SECONDS)
+            except Empty:
+                pass
+            else:
+                self._receive(future)
+            self._progress.show(self._n_done, self._seconds_left)
+
+    def predictions(self, job: int, model: int, part: Part, n_repeats: int) -> Predictions:
+        """Return one model's predictions in the first `n_repeats` repeats."""
+        return self._collectors[job, model, part].predictions(n_repeats)
+
+    def _hand_out(self) -> None:
+        while self._backlog and self._finished.empty():
+            lane = self._backend.free_lane(self._backlog)
+            if lane is None:
+                return
+            batch = self._backlog.take(self._backend.n_lanes)
+            future = lane.submit(batch, self._backlog.seconds_for(batch))
+            self._running[future] = batch
+            future.add_done_callback(self._finished.put)
+
+    def _receive(self, future: Future[Report]) -> None:
+        batch = self._running.pop(future)
+        try:
+            report = future.result()
+        except LostBatch as loss:
+            self._recover(batch, loss)
+            return
+        for outcome in report.outcomes:
+            self._backlog.record(outcome)
+            self._keep(outcome)
+        if report.error is not None:
+            raise report.error
+
+    def _recover(self, batch: Batch, loss: LostBatch) -> None:
+        """Rerun the fits of a dead worker singly, so that the error can name the one at fault."""
+        if not loss.started or (loss.can_retry and len(batch.fits) > 1):
+            self._backlog.retry_singly(batch)
+            return
+        suspects = [batch] if loss.can_retry else [batch, *self._running.values()]
+        fits = [fit for suspect in suspects for fit in suspect.fits]
+        named = " or ".join(self._jobs[fit.job].describe(fit) for fit in fits[:4])
+        raise WorkerDiedError(
+            f"A worker died ({loss}) while fitting {named}{' or another' * (len(fits) > 4)}. The "
+            "model crashed, or memory ran out; a smaller n_jobs needs less."
+        ) from loss.__cause__
+
+    def _keep(self, outcome: Outcome) -> None:
+        fit = outcome.fit
+        self._collectors[fit.job, fit.model, fit.part].add(outcome)
+        for notice in outcome.notices:
+            # Messages that differ only in their figures are one warning.
+            key = (notice.category.__name__, re.sub(r"\d[\d.]*(e[-+]?\d+)?", "", notice.message))
+            if key not in self._notices or fit < self._notices[key][0]:
+                self._notices[key] = (fit, notice)
+        self._n_done += 1
+        if self._on_fit is not None:
+            self._on_fit(fit)
+
+    def _seconds_left(self) -> float:
+        under_way = sum(self._backlog.seconds_for(batch) / 2 for batch in self._running.values())
+        return (self._backlog.seconds_left + under_way) / self._backend.n_lanes
