@@ -43,7 +43,8 @@ class TorchClassifier:
     lr, weight_decay
         Passed to the optimizer if set. The default optimizer uses 0.003 and 0.
     optimizer
-        A class or function that takes the trainable parameters. The default is AdamW.
+        A class or function that takes the trainable parameters. The default is AdamW with
+        `eps=1e-6`.
     scheduler
         A function of `(optimizer)` or `(optimizer, total_steps)`. `ReduceLROnPlateau` watches the
         validation loss if there is one, and otherwise the training loss.

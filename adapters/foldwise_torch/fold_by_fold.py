@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,12 +14,11 @@ from torch.overrides import TorchFunctionMode
 from foldwise_torch.process_state import generator_state, set_generator_state
 
 # Under vmap, what a fold draws would depend on its place in the stack.
-_RANDOM = frozenset(
+_MASKS = frozenset(
+    {functional.dropout, functional.dropout1d, functional.dropout2d, functional.dropout3d}
+)
+_RANDOM = _MASKS | frozenset(
     {
-        functional.dropout,
-        functional.dropout1d,
-        functional.dropout2d,
-        functional.dropout3d,
         functional.alpha_dropout,
         functional.feature_alpha_dropout,
         functional.gumbel_softmax,
@@ -74,7 +74,12 @@ class FoldByFold(TorchFunctionMode):
             set_generator_state(device, before)
             return results
 
-        result = _Unstacked.apply(for_each, self._member, *args)  # type: ignore[no-untyped-call]
+        unstacked: Callable[..., Tensor] = partial(_Unstacked.apply, for_each, self._member)
+        if func in _MASKS:
+            # Only the mask is made fold by fold, which keeps the backward pass in one piece.
+            result = args[0] * unstacked(torch.ones_like(args[0]), *args[1:])
+        else:
+            result = unstacked(*args)
         return args[0].copy_(result) if in_place else result
 
 

@@ -119,9 +119,7 @@ class Builder:
             module = second
         else:
             module = self._call(n_features, n_classes, seed)
-        module = copy_module(module) if self._must_copy else module
-        misplaced = any(tensor.device != self._device for _, tensor in _named_tensors(module, True))
-        return module.to(self._device) if misplaced else module
+        return (copy_module(module) if self._must_copy else module).to(self._device)
 
     def _call(self, n_features: int, n_classes: int, seed: int) -> nn.Module:
         seed_all(seed, self._device)
@@ -140,14 +138,14 @@ def _parts(module: nn.Module) -> set[int]:
     return memory | set(map(id, module.modules()))
 
 
-def _named_tensors(module: nn.Module, lazy: bool = False) -> Iterator[tuple[str, torch.Tensor]]:
+def _named_tensors(module: nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
     """Yield parameters, buffers and any tensors in plain attributes, lists and dicts."""
     for prefix, layer in module.named_modules():
         attributes = dict(vars(layer))
         registered = {**attributes.pop("_parameters"), **attributes.pop("_buffers")}
         del attributes["_modules"]
-        for name, tensor in _tensors_in({**dict(registered), **attributes}, prefix):
-            if lazy or not is_lazy(tensor):
+        for name, tensor in _tensors_in(registered | attributes, prefix):
+            if not is_lazy(tensor):
                 yield name, tensor
 
 

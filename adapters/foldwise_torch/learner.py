@@ -62,16 +62,20 @@ class Learner:
                 "make_module must return a module with a trainable parameter, but "
                 f"{type(module).__name__} has none. Unfreeze a layer."
             )
-        self.history: list[float] = []
+        # PyTorch's one-pass Adam kernel walks raw memory, and only on these devices.
+        self.can_fuse = recipe.device.type in ("cpu", "cuda") and all(
+            each.is_floating_point() and each.is_contiguous() for each in self.parameters
+        )
+        self._history: list[float] = []
         self._best: tuple[int, dict[str, Any]] | None = None
 
     @cached_property
     def optimizer(self) -> torch.optim.Optimizer:
         """The fold's optimizer. The first one in a process makes PyTorch import its compiler."""
-        options: dict[str, Any] = self.recipe.optimizer_options()
+        options = self.recipe.optimizer_options()
         if self.recipe.optimizer is not None:
             return self.recipe.optimizer(self.parameters, **options)
-        return torch.optim.AdamW(self.parameters, **options, fused=self.can_fuse() or None)
+        return torch.optim.AdamW(self.parameters, **options, fused=self.can_fuse or None)
 
     @cached_property
     def scheduler(self) -> Any:
@@ -83,12 +87,6 @@ class Learner:
             return make(self.optimizer)
         per_epoch = len(self.batches) if self.recipe.scheduler_step == "batch" else 1
         return make(self.optimizer, total_steps=self.recipe.epochs * per_epoch)
-
-    def can_fuse(self) -> bool:
-        """Return whether PyTorch's one-pass Adam kernel can update these parameters."""
-        return self.recipe.device.type in ("cpu", "cuda") and all(
-            each.is_floating_point() and each.is_contiguous() for each in self.parameters
-        )
 
     def sample_rows(self) -> NDArray[np.intp]:
         """Return one batch of rows from all over the fold, drawing nothing from its streams."""
@@ -119,18 +117,18 @@ class Learner:
         if not math.isfinite(loss + training_loss):
             raise FloatingPointError(
                 f"Training diverged: the loss is {loss + training_loss} in epoch "
-                f"{len(self.history) + 1}. Lower lr, or standardize the input."
+                f"{len(self._history) + 1}. Lower lr, or standardize the input."
             )
-        self.history.append(loss)
+        self._history.append(loss)
         if self.scheduler is not None and self.recipe.scheduler_step == "epoch":
             self.step_scheduler(loss)
-        epoch = len(self.history) - 1
+        epoch = len(self._history) - 1
         if patience is not None:
-            if self._best is None or loss < self.history[self._best[0]]:
+            if self._best is None or loss < self._history[self._best[0]]:
                 self._best = epoch, _snapshot(self.objective)
             elif epoch - self._best[0] >= patience:
                 return False
-        return len(self.history) < self.recipe.epochs
+        return len(self._history) < self.recipe.epochs
 
     def finish(self) -> Network:
         """Return the trained network, at its best epoch if there was early stopping."""

@@ -1,7 +1,11 @@
 """Borrow the state that PyTorch keeps for a whole process, and give it back as it was."""
 
+# NumPy's legacy generator is the point here: a user's module may draw from it.
+# ruff: noqa: NPY002
+
 from __future__ import annotations
 
+import pickle
 import random
 import threading
 from collections.abc import Iterator
@@ -15,8 +19,6 @@ import torch
 # pass another, so threads of one process must take turns.
 _TURN = threading.RLock()
 _CPU = torch.device("cpu")
-# The legacy functions are the point here: a user's module may call them.
-_NUMPY = np.random.mtrand._rand
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def isolated(device: torch.device, default_dtype: torch.dtype, n_threads: int) -
         for each in {_CPU, device}:
             undo.callback(set_generator_state, each, generator_state(each))
         undo.callback(random.setstate, random.getstate())
-        undo.callback(_NUMPY.set_state, _NUMPY.get_state(legacy=False))
+        undo.callback(np.random.set_state, np.random.get_state(legacy=False))
         # Setting the count has side effects of its own in MKL, so only a real change is made.
         if torch.get_num_threads() != n_threads:
             undo.callback(torch.set_num_threads, torch.get_num_threads())
@@ -45,7 +47,7 @@ def seed_all(seed: int, device: torch.device) -> None:
     for each in {_CPU, device}:
         set_generator_state(each, seeded_state(seed, each))
     random.seed(seed)
-    _NUMPY.seed(seed)
+    np.random.seed(seed)
 
 
 def seeded_state(seed: int, device: torch.device) -> torch.Tensor:
@@ -68,7 +70,8 @@ def set_generator_state(device: torch.device, state: torch.Tensor) -> None:
         getattr(torch, device.type).set_rng_state(state, device)
 
 
-def generator_marks(device: torch.device) -> object:
+def generator_marks(device: torch.device, *, torch_only: bool = False) -> bytes:
     """Return a value that changes whenever a global generator is drawn from."""
-    states = [generator_state(each).tolist() for each in (_CPU, device)]
-    return states, random.getstate(), [np.asarray(part).tolist() for part in _NUMPY.get_state()]
+    states = [generator_state(each).numpy() for each in (_CPU, device)]
+    others = None if torch_only else (random.getstate(), np.random.get_state(legacy=False))
+    return pickle.dumps((states, others))

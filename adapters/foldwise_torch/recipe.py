@@ -14,6 +14,9 @@ from torch import nn
 
 DEFAULT_EPOCHS = 50
 DEFAULT_LR = 3e-3
+# With PyTorch's 1e-8, Adam turns the rounding noise in a gradient that is zero in theory, such as
+# that of a bias before batch norm, into real steps. Results would then vary with n_jobs.
+DEFAULT_EPS = 1e-6
 
 _LOOP_OPTIONS = ("lr", "weight_decay", "optimizer", "scheduler", "loss", "patience")
 
@@ -48,10 +51,15 @@ class Recipe:
         if self.train is not None:
             self._refuse_loop_options()
 
-    def optimizer_options(self) -> dict[str, float]:
+    def optimizer_options(self) -> dict[str, Any]:
         """Return the keywords for the optimizer; one of the user's keeps its own defaults."""
         if self.optimizer is None:
-            return {"lr": self.lr or DEFAULT_LR, "weight_decay": self.weight_decay or 0.0}
+            return {
+                "lr": self.lr or DEFAULT_LR,
+                "weight_decay": self.weight_decay or 0.0,
+                "betas": (0.9, 0.999),
+                "eps": DEFAULT_EPS,
+            }
         lr = self.lr or (DEFAULT_LR if requires(self.optimizer, "lr") else None)
         options = {"lr": lr, "weight_decay": self.weight_decay}
         return {name: value for name, value in options.items() if value is not None}

@@ -39,6 +39,7 @@ class Stack:
         self._offsets = (np.cumsum(sizes) - sizes)[:, np.newaxis]
 
         own = _tensors(first.objective)
+        self._places = _places(first.objective)
         self._trainable = [name for name, tensor in own.items() if tensor.requires_grad]
         # A batched linear layer yields its weight's gradient transposed. Storing the weight that
         # way round saves a strided copy in every step.
@@ -102,16 +103,20 @@ class Stack:
         self, members: slice, rows: NDArray[np.intp]
     ) -> tuple[Tensor, Sequence[Tensor | None]]:
         index = torch.from_numpy(rows + self._offsets[members]).to(self._device).flatten()
-        batch = [each.index_select(0, index).unflatten(0, rows.shape) for each in self._data]
+        batch = [torch.unflatten(each.index_select(0, index), 0, rows.shape) for each in self._data]
         tensors = {name: stacked[members].detach() for name, stacked in self._stacked.items()}
         leaves = [tensors[name].requires_grad_() for name in self._trainable]
         objective, streams = self.learners[0].objective, self._streams[members]
 
-        def loss(own: dict[str, Tensor], *own_batch: Tensor) -> Any:
-            with FoldByFold(streams, own_batch[0]):
-                return functional_call(objective, own, own_batch)
+        def loss(*own: Tensor) -> Any:
+            given = {name: own[place] for name, place in self._places.items()}
+            with FoldByFold(streams, own[0]):
+                result = functional_call(objective, given, own[len(tensors) :], tie_weights=False)
+            if any(given[name] is not own[place] for name, place in self._places.items()):
+                raise RuntimeError("The module replaced one of its tensors, which a stack loses.")
+            return result
 
-        losses = torch.vmap(loss)({n: self._turned(n, t) for n, t in tensors.items()}, *batch)
+        losses = torch.vmap(loss)(*(self._turned(n, t) for n, t in tensors.items()), *batch)
         return losses.detach(), torch.autograd.grad(losses.sum(), leaves, allow_unused=True)
 
     def _hand_out(self, members: slice, gradients: Sequence[Tensor | None]) -> None:
@@ -124,3 +129,14 @@ class Stack:
 
 def _tensors(module: nn.Module) -> dict[str, Tensor]:
     return {**dict(module.named_parameters()), **dict(module.named_buffers())}
+
+
+def _places(module: nn.Module) -> dict[str, int]:
+    """Map each attribute that holds a tensor to a position in `_tensors`; tied ones share it."""
+    place = {id(tensor): place for place, tensor in enumerate(_tensors(module).values())}
+    return {
+        name: place[id(tensor)]
+        for prefix, layer in module.named_modules()
+        for members in (layer.named_parameters, layer.named_buffers)
+        for name, tensor in members(prefix, recurse=False, remove_duplicate=False)
+    }

@@ -31,7 +31,7 @@ class _UnknownError(Exception):
 def structure(module: nn.Module) -> Hashable | None:
     """Return a value that is equal for modules that can share a stack, or None if unsure."""
     first_seen: dict[int, int] = {}
-    layers = []
+    layers: list[Any] = []
     try:
         for name, layer in module.named_modules(remove_duplicate=False):
             attributes = dict(vars(layer))
@@ -79,7 +79,8 @@ def _value(value: Any, depth: int) -> Hashable:
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, FunctionType) and value.__module__.startswith("torch."):
         return value
-    return type(value), tuple(_value(part, depth + 1) for part in _parts(value))
+    parts: list[Any] = [type(value), *(_value(part, depth + 1) for part in _parts(value))]
+    return tuple(parts)
 
 
 def _parts(value: Any) -> Any:

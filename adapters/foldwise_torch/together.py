@@ -31,7 +31,7 @@ _TRIAL_ROWS = 2000
 # A stack saves Python's cost per operation. On a CPU, once a fold's step touches this much
 # memory, the arithmetic dominates and is slower in a stack, which overflows the caches.
 _CPU_STEP_BYTES = 2**21
-_CPU_STACK_BYTES = 2**24
+_CPU_STACK_BYTES = 2**25
 
 
 class Trainer:
@@ -71,7 +71,9 @@ class Trainer:
         def flush() -> None:
             while waiting:
                 key, group = waiting.popitem()
-                if self._train_stacked(key, list(group.values())):
+                if len(group) == 1:
+                    networks.update({place: train_alone(one) for place, one in group.items()})
+                elif self._train_stacked(key, list(group.values())):
                     networks.update({place: learner.finish() for place, learner in group.items()})
                 else:
                     networks.update(
@@ -81,7 +83,7 @@ class Trainer:
         # Folds of similar size share the most steps, so they should meet in the same stack.
         for place in sorted(range(len(folds)), key=lambda place: len(folds[place].rows)):
             learner = self._learner(folds[place])
-            key = _stack_key(learner)
+            key = _stack_key(learner) if len(folds) > 1 else None
             step_bytes = None if key is None else self._trial(key, folds[place])
             if step_bytes is None:
                 networks[place] = train_alone(learner)
@@ -123,34 +125,32 @@ class Trainer:
             # vmap warns when it has to loop over the folds, and then there is nothing to gain.
             warnings.filterwarnings("error", "There is a performance drop")
             losses = Stack(twins).backward(np.stack([rows, rows]))
-        untouched = marks == generator_marks(self._recipe.device)
+        drew = marks != generator_marks(self._recipe.device)
         same = all(
             _stack_key(twin) == key and _agree([loss, *_effects(alone)], [own, *_effects(twin)])
             for twin, own in zip(twins, losses, strict=True)
         )
-        return step_bytes if untouched and same else None
+        return step_bytes if same and not drew else None
 
     def _train_stacked(self, key: Hashable, learners: list[Learner]) -> bool:
         """Train `learners`, and return whether the result can be trusted.
 
         One trial step cannot reach every branch of a module, so the checks are made again.
         """
-        marks = generator_marks(self._recipe.device)
+        # Over a whole training, other models' threads may well use Python's and NumPy's generators.
+        marks = generator_marks(self._recipe.device, torch_only=True)
         step_bytes = self._trials[key] or 1
         on_cpu = self._recipe.device.type == "cpu"
         n_stacks = -(-len(learners) * step_bytes // _CPU_STACK_BYTES) if on_cpu else 1
         try:
             for part in np.array_split(np.arange(len(learners)), n_stacks):
-                stack = Stack([learners[place] for place in part])
-                leader = stack.learners[0]
-                train(stack)
-                if _stack_key(leader) != key:
-                    return False
+                train(Stack([learners[place] for place in part]))
         except Exception:
             # Training alone either succeeds or raises the error in plain PyTorch's own words.
             _LOG.debug("A stack failed, so its folds train one at a time.", exc_info=True)
             return False
-        return marks == generator_marks(self._recipe.device)
+        drew = marks != generator_marks(self._recipe.device, torch_only=True)
+        return not drew and all(_stack_key(learner) == key for learner in learners)
 
 
 def _stack_key(learner: Learner) -> Hashable | None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +14,8 @@ from foldwise_torch.learner import Learner
 from foldwise_torch.network import Network
 from foldwise_torch.process_state import seed_all
 from foldwise_torch.recipe import takes_weights
+from foldwise_torch.runs import runs
+from foldwise_torch.updates import FusedAdam, needs_no_optimizer
 
 
 class Team(Protocol):
@@ -72,6 +73,9 @@ class Alone:
 
     def __init__(self, learner: Learner) -> None:
         self.learners = [learner]
+        self._adam = None
+        if needs_no_optimizer(learner):
+            self._adam = FusedAdam(self.learners, [each[None] for each in learner.parameters])
 
     def step(self, members: slice, rows: NDArray[np.intp]) -> Tensor:
         (learner,) = self.learners
@@ -83,8 +87,14 @@ class Alone:
             loss.backward()
             return Tensor.detach(loss)
 
-        if isinstance(learner.optimizer, torch.optim.LBFGS):
-            loss: Tensor = learner.optimizer.step(backward)  # type: ignore[no-untyped-call]
+        if self._adam is not None:
+            loss = backward()
+            gradients = [
+                None if p.grad is None else p.grad.unsqueeze(0) for p in learner.parameters
+            ]
+            self._adam.step(members, [p.detach()[None] for p in learner.parameters], gradients)
+        elif isinstance(learner.optimizer, torch.optim.LBFGS):
+            loss = learner.optimizer.step(backward)  # type: ignore[no-untyped-call]
         else:
             loss = backward()
             learner.optimizer.step()
@@ -92,15 +102,6 @@ class Alone:
 
     def keep(self, positions: list[int]) -> None:
         self.learners = [self.learners[position] for position in positions]
-
-
-def runs(keys: Sequence[object]) -> Iterator[slice]:
-    """Yield the stretches of equal neighbours."""
-    start = 0
-    for _, equal in groupby(keys):
-        stop = start + len(list(equal))
-        yield slice(start, stop)
-        start = stop
 
 
 def _steps(learners: list[Learner]) -> Iterator[tuple[slice, int, int]]:
@@ -113,4 +114,4 @@ def _steps(learners: list[Learner]) -> Iterator[tuple[slice, int, int]]:
         bounds = [plan[number] if number < len(plan) else None for plan in plans]
         for members in runs(bounds):
             if (batch := bounds[members.start]) is not None:
-                yield members, *batch
+                yield members, batch[0], batch[1]

@@ -1,4 +1,4 @@
-"""Apply each fold's optimizer to its share of the stacked parameters."""
+"""Apply each fold's optimizer to its share of parameters with a leading axis of folds."""
 
 from __future__ import annotations
 
@@ -11,9 +11,7 @@ from torch.optim.adam import adam
 from torch.optim.adamw import adamw
 
 from foldwise_torch.learner import Learner
-from foldwise_torch.training import runs
-
-_ADAMW_DEFAULTS = {"betas": (0.9, 0.999), "eps": 1e-8}
+from foldwise_torch.runs import runs
 
 
 class FusedAdam:
@@ -22,21 +20,22 @@ class FusedAdam:
     def __init__(self, learners: Sequence[Learner], parameters: Sequence[Tensor]) -> None:
         self._means = [torch.zeros_like(each) for each in parameters]
         self._squares = [torch.zeros_like(each) for each in parameters]
-        self._steps = [0] * len(learners)
-        self._decoupled = _is_plain(learners[0]) or type(learners[0].optimizer) is torch.optim.AdamW
+        self._steps = [(0,) * len(parameters)] * len(learners)
+        self._decoupled = (
+            needs_no_optimizer(learners[0]) or type(learners[0].optimizer) is torch.optim.AdamW
+        )
         # These are the optimizers' own dicts, so they follow whatever a scheduler sets.
         self._settings = [_settings(learner) for learner in learners]
 
     @staticmethod
     def serves(learner: Learner) -> bool:
         """Return whether this class does exactly what the fold's own optimizer would."""
-        if not learner.can_fuse():
-            return False
-        if _is_plain(learner):
+        if needs_no_optimizer(learner):
             return True
         group, *others = learner.optimizer.param_groups
         return (
-            type(learner.optimizer) in (torch.optim.Adam, torch.optim.AdamW)
+            learner.can_fuse
+            and type(learner.optimizer) in (torch.optim.Adam, torch.optim.AdamW)
             and not (others or group["amsgrad"] or group["maximize"])
             and list(map(id, group["params"])) == list(map(id, learner.parameters))
         )
@@ -45,7 +44,7 @@ class FusedAdam:
         self, members: slice, parameters: Sequence[Tensor], gradients: Sequence[Tensor | None]
     ) -> None:
         """Update `parameters`, which hold these members only."""
-        used = {i: each.contiguous() for i, each in enumerate(gradients) if each is not None}
+        used = {i: g.to_dense().contiguous() for i, g in enumerate(gradients) if g is not None}
         steps, settings = self._steps[members], self._settings[members]
         keys = [
             (step, own["lr"], own["betas"], own["eps"], own["weight_decay"])
@@ -55,8 +54,8 @@ class FusedAdam:
             step, lr, betas, eps, weight_decay = keys[run.start]
             in_stack = slice(members.start + run.start, members.start + run.stop)
             decoupled = self._decoupled or settings[run.start].get("decoupled_weight_decay")
-            counts = torch.full(
-                (len(used),), step, dtype=torch.float32, device=parameters[0].device
+            counts = torch.tensor(
+                [step[i] for i in used], dtype=torch.float32, device=parameters[0].device
             )
             (adamw if decoupled else adam)(
                 [parameters[i][run] for i in used],
@@ -74,7 +73,9 @@ class FusedAdam:
                 weight_decay=weight_decay,
                 eps=eps,
             )
-        self._steps[members] = [step + 1 for step in steps]
+            # As in torch.optim, a parameter that got no gradient sits the step out.
+            after = tuple(count + (i in used) for i, count in enumerate(step))
+            self._steps[in_stack] = [after] * (run.stop - run.start)
 
     def keep(self, positions: list[int]) -> None:
         """Drop the state of all other members."""
@@ -86,7 +87,7 @@ class FusedAdam:
 
 def has_stackable_optimizer(learner: Learner) -> bool:
     """Return whether the optimizer is known to work in place, from one gradient a step."""
-    if _is_plain(learner):
+    if needs_no_optimizer(learner):
         return True
     kind = type(learner.optimizer)
     hooked = any(hooks for name, hooks in vars(learner.optimizer).items() if "step_p" in name)
@@ -95,14 +96,15 @@ def has_stackable_optimizer(learner: Learner) -> bool:
     )
 
 
-def _is_plain(learner: Learner) -> bool:
-    """The defaults need no optimizer object, which saves a process seconds of imports."""
-    return learner.recipe.optimizer is None and learner.recipe.scheduler is None
+def needs_no_optimizer(learner: Learner) -> bool:
+    """Return whether `FusedAdam` is enough, which saves a process seconds of imports."""
+    recipe = learner.recipe
+    return recipe.optimizer is None and recipe.scheduler is None and learner.can_fuse
 
 
 def _settings(learner: Learner) -> dict[str, Any]:
-    if _is_plain(learner):
-        return {**_ADAMW_DEFAULTS, **learner.recipe.optimizer_options()}
+    if needs_no_optimizer(learner):
+        return learner.recipe.optimizer_options()
     if learner.scheduler is not None:
         # With no gradients this changes nothing, but a scheduler warns unless it has seen a step.
         learner.optimizer.step()
