@@ -7,6 +7,8 @@ verdict, an effect size and an interval.
 from foldwise import matlab, stats
 from foldwise.api.benchmark import benchmark
 from foldwise.api.compare import compare, evaluate
+from foldwise.api.holdout import compare_holdout
+from foldwise.api.rank import rank
 from foldwise.dispatch import as_classifier
 from foldwise.errors import FoldwiseWarning, WorkerDiedError
 from foldwise.folds import Folds
@@ -30,7 +32,9 @@ __all__ = [
     "as_classifier",
     "benchmark",
     "compare",
+    "compare_holdout",
     "evaluate",
     "matlab",
+    "rank",
     "stats",
 ]

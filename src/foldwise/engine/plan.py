@@ -125,7 +125,8 @@ class Job:
         """Name a fit in a message, counting from 1."""
         place = "fold" if fit.part is Part.FOLDS else "half-sample fold"
         where = "" if self.title is None else f" of data set {self.title!r}"
-        return f"model {self.names[fit.model]!r} in repeat {fit.repeat + 1}, {place} {fit.fold + 1}{where}"
+        name = self.names[fit.model]
+        return f"model {name!r} in repeat {fit.repeat + 1}, {place} {fit.fold + 1}{where}"
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ PROBABILITY_FLOOR = 1e-7
 def error(repeat: Repeat) -> Floats:
     """1 for a wrong label, or its cost."""
     if repeat.cost is not None:
-        return repeat.cost[repeat.target.codes, repeat.predicted]
-    return (repeat.target.codes != repeat.predicted).astype(np.float64)
+        return np.asarray(repeat.cost[repeat.target.codes, repeat.predicted])
+    return np.asarray(repeat.target.codes != repeat.predicted, dtype=np.float64)
 
 
 def accuracy(repeat: Repeat) -> Floats:
     """1 for a right label."""
-    return (repeat.target.codes == repeat.predicted).astype(np.float64)
+    return np.asarray(repeat.target.codes == repeat.predicted, dtype=np.float64)
 
 
 def binodeviance(repeat: Repeat) -> Floats:

@@ -93,7 +93,7 @@ class Evaluation(Presentable):
 
     def predictions(self, name: str) -> NDArray[Any]:
         """Return a model's out-of-fold labels, of shape (repeats, rows)."""
-        return self.classes[self.record.of(name).labels]
+        return self.classes.take(self.record.of(name).labels)
 
     def scores(self, name: str) -> NDArray[np.floating[Any]]:
         """Return a model's out-of-fold scores, of shape (repeats, rows, classes), read-only."""

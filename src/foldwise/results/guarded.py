@@ -2,17 +2,85 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.data.target import Target
-from foldwise.folds import Halves
-from foldwise.metrics import Scoring
+from foldwise.folds import Folds, Halves
+from foldwise.metrics import BUILT_IN, Repeat, Scoring
 from foldwise.results.record import Record
+from foldwise.stats.guarded import N_FOLDS, N_ROUNDS
 
 Floats = NDArray[np.float64]
+
+# With this many units of its rarest class, a metric varies on a block as it does on a fold.
+_UNITS_PER_BLOCK = 20
+_ENOUGH_BLOCKS = 100
+# Bounds the work with many classes. One row weighs most in the rarest of them.
+_CLASSES_TRIED = 10
+# A spread this small beside the mean is rounding error.
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class RowValues:
+    """How a metric, averaged over rounds, varies between rows, groups or blocks of rows.
+
+    Attributes
+    ----------
+    deviations
+        Scaled so that their squares, summed over the last axis, give the variance of the mean.
+    df
+        The degrees of freedom of that variance.
+    step
+        How far one wrong label moves the metric; zero for a metric of scores.
+    """
+
+    deviations: Floats
+    df: float
+    step: float
+
+    @classmethod
+    def of_rows(cls, target: Target, scoring: Scoring, values: Floats) -> RowValues:
+        """Summarise the values, of shape (..., rows), of a metric that is their weighted mean."""
+        weights = np.ones(target.n_rows) if target.weights is None else target.weights
+        shares = weights / weights.sum()
+        deviations = shares * (values - (values @ shares)[..., None])
+        if target.groups is not None:
+            groups = target.groups
+            deviations = np.apply_along_axis(lambda row: np.bincount(groups, row), -1, deviations)
+            shares = np.bincount(groups, shares)
+        df = max(1 / (shares @ shares), N_FOLDS) - 1
+        return cls(deviations * np.sqrt(1 + 1 / df), df, _one_mistake(target, scoring))
+
+    @classmethod
+    def of_blocks(cls, target: Target, scoring: Scoring, values: Floats) -> RowValues:
+        """Summarise a metric's values on `row_blocks`, of shape (..., partitions, blocks)."""
+        n_partitions, n_blocks = values.shape[-2:]
+        df = n_partitions * (n_blocks - 1)
+        deviations = (values - values.mean(axis=-1, keepdims=True)) / np.sqrt(df * n_blocks)
+        return cls(
+            deviations.reshape(*values.shape[:-2], -1),
+            min(df, max(_rarest_units(target, scoring), N_FOLDS) - 1),
+            _one_mistake(target, scoring),
+        )
+
+    def __sub__(self, other: RowValues) -> RowValues:
+        return replace(self, deviations=self.deviations - other.deviations)
+
+    def variance(self, mean: float | Floats) -> tuple[Floats, float]:
+        """Return the variance of the mean, and its degrees of freedom.
+
+        If no unit differs from the others, it is what a sign test implies when all favour one
+        model. One more mistake is added, since models that happen to agree on nearly every row
+        of this sample would otherwise get far too short an interval.
+        """
+        variance, squared_mean = np.sum(self.deviations**2, axis=-1), np.square(mean)
+        unanimous = variance <= _NEGLIGIBLE**2 * squared_mean
+        return np.where(unanimous, squared_mean / (self.df + 1), variance) + self.step**2, self.df
 
 
 def half_assignment(target: Target, halves: Halves, scoring: Scoring) -> NDArray[Any]:
@@ -40,31 +108,74 @@ def half_values(record: Record, name: str, scoring: Scoring) -> Floats:
     return values.reshape(len(values), 2, -1)
 
 
-def mean_row_values(record: Record, name: str, scoring: Scoring) -> Floats | None:
-    """Return each row's metric, averaged over repeats; None for a metric of whole folds."""
-    total = np.zeros(record.target.n_rows)
-    for repeat in record.repeats(name, scoring):
-        values = scoring.metric.row_values(repeat)
-        if values is None:
-            return None
-        total += values
-    return total / record.folds.n_repeats
+def mean_row_values(record: Record, name: str, scoring: Scoring) -> RowValues:
+    """Return one model's metric on each row or, if it exists only for sets of rows, on blocks."""
+    target, metric, n_rounds = record.target, scoring.metric, record.folds.n_repeats
+    by_row = (metric.row_values(repeat) for repeat in record.repeats(name, scoring))
+    if (first := next(by_row)) is not None:
+        total = sum((values for values in by_row if values is not None), first)
+        return RowValues.of_rows(target, scoring, total / n_rounds)
+    blocks = row_blocks(target, scoring, record.seed)
+    predictions = record.of(name)
+    total = np.zeros((blocks.n_repeats, blocks.n_folds))
+    for partition, block_of in enumerate(blocks.assignment):
+        every_round = np.broadcast_to(block_of, (n_rounds, target.n_rows))
+        total[partition] = scoring.values(name, target, every_round, predictions).sum(axis=0)
+    return RowValues.of_blocks(target, scoring, total / n_rounds)
 
 
-def row_variance(target: Target, differences: Floats | None, mean_difference: float) -> float:
-    """Return the variance of the mean difference, judged by the variation between rows or groups.
+def row_variance(
+    target: Target, differences: RowValues | None, mean_difference: float
+) -> tuple[Floats, float] | None:
+    """Return the `row_variance` argument of the guarded test."""
+    return None if differences is None else differences.variance(mean_difference)
 
-    It is at least what a sign test implies when every unit favours one model, so it is positive
-    for any difference but zero. A metric of whole folds has only that bound, with the rarest
-    class as its units.
+
+def row_blocks(target: Target, scoring: Scoring, seed: int) -> Folds:
+    """Return the sets of rows on which every round's predictions are scored alike.
+
+    Large data get many small blocks, which take few passes. Otherwise they are the folds of all
+    rounds, on which the metric is known to exist; a user's metric may also depend on their size.
     """
-    if differences is None:
-        units = target.units_per_class()
-        return float(mean_difference**2 / units[units > 0].min())
+    n_blocks = min(_rarest_units(target, scoring) // _UNITS_PER_BLOCK, _ENOUGH_BLOCKS)
+    if n_blocks > N_FOLDS and BUILT_IN.get(scoring.metric.name) is scoring.metric:
+        n_partitions = min(-(-_ENOUGH_BLOCKS // n_blocks), N_ROUNDS)
+        blocks = Folds.stratified(target.codes, n_partitions, n_blocks, target.groups, seed)
+        if scoring.is_defined(target, blocks.assignment, n_blocks):
+            return blocks
+    return Folds.stratified(target.codes, N_ROUNDS, N_FOLDS, target.groups, seed)
+
+
+def _rarest_units(target: Target, scoring: Scoring) -> int:
+    units = target.units_per_class()
+    needed = scoring.metric.classes_needed(target, scoring.positive)
+    return int(units[needed or units > 0].min())
+
+
+def _one_mistake(target: Target, scoring: Scoring) -> float:
+    """Return the most that one wrong label, on a row of typical weight, spoils a perfect result."""
+    if scoring.metric.needs != "labels":
+        return 0.0
     weights = np.ones(target.n_rows) if target.weights is None else target.weights
-    shares = weights / weights.sum()
-    terms = shares * (differences - shares @ differences)
-    if target.groups is not None:
-        terms, shares = np.bincount(target.groups, terms), np.bincount(target.groups, shares)
-    between_units = terms @ terms * len(terms) / (len(terms) - 1)
-    return float(max(between_units, mean_difference**2 * (shares @ shares)))
+    cost = 1 - np.eye(target.n_classes) if scoring.cost is None else scoring.cost
+    counts = np.bincount(target.codes[weights > 0], minlength=target.n_classes)
+    present = np.flatnonzero(counts)
+    predictions = [target.codes]
+    for code in present[np.argsort(counts[present], kind="stable")[:_CLASSES_TRIED]]:
+        rows = np.flatnonzero((target.codes == code) & (weights > 0))
+        typical = rows[np.argsort(weights[rows], kind="stable")[len(rows) // 2]]
+        predictions.append(target.codes.copy())
+        predictions[-1][typical] = np.lexsort((counts, cost[code]))[-1]
+    one_fold, no_scores = np.zeros(target.n_rows, np.intp), np.empty((0, 0))
+    values = np.concatenate(
+        [
+            scoring.metric.fold_values(
+                Repeat(
+                    target, one_fold, 1, labels, no_scores, False, scoring.cost, scoring.positive
+                )
+            )
+            for labels in predictions
+        ]
+    )
+    # A user's metric, such as an odds ratio, need not be finite for perfect predictions.
+    return float(np.abs(values - values[0]).max()) if np.isfinite(values).all() else 0.0

@@ -73,13 +73,17 @@ def _modules_to_send() -> list[ModuleType]:
             continue
         if name.startswith(("foldwise", "__m")) or module.__name__ != name:
             continue
-        if not _is_importable(name.partition(".")[0]) or _was_edited(file):
+        if not _is_importable(name, file) or _was_edited(file):
             found.append(module)
     return found
 
 
-def _is_importable(top_level_name: str) -> bool:
-    return any(finder.find_spec(top_level_name, None) for finder in sys.meta_path)
+def _is_importable(name: str, file: str) -> bool:
+    """Return whether a fresh import of `name` would find this file, and not a namesake."""
+    specs = (finder.find_spec(name.partition(".")[0], None) for finder in sys.meta_path)
+    spec = next(filter(None, specs), None)
+    places = () if spec is None else (spec.origin, *(spec.submodule_search_locations or ()))
+    return any(place and file.startswith(place) for place in places)
 
 
 def _was_edited(file: str) -> bool:
