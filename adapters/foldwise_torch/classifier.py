@@ -15,12 +15,10 @@ from foldwise.adapting import Classifier, FitContext, TrainingFold, warn
 from foldwise_torch.fresh import Builder, FreshCopies, copy_module, fresh_copy, frozen_tensors
 from foldwise_torch.learner import Learner
 from foldwise_torch.network import Network
-from foldwise_torch.process_state import isolated, seed_all
+from foldwise_torch.process_state import isolated, seed_all, seeded
 from foldwise_torch.recipe import DEFAULT_EPOCHS, Recipe, takes_weights
 from foldwise_torch.together import Trainer
 from foldwise_torch.training import train_alone
-
-_CPU = torch.device("cpu")
 
 
 class TorchClassifier:
@@ -237,8 +235,7 @@ def adapt(module: Any) -> Classifier:
 
 def _copies(module: nn.Module) -> FreshCopies:
     """Reset the module once now, so that it is refused early and nothing learned is kept."""
-    with isolated(_CPU, torch.get_default_dtype(), torch.get_num_threads()):
-        seed_all(0, _CPU)
+    with seeded(0, n_threads=torch.get_num_threads()):
         template = fresh_copy(copy_module(module).cpu())
     if frozen := frozen_tensors(template):
         warn(

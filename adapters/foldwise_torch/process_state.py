@@ -41,6 +41,27 @@ def isolated(device: torch.device, default_dtype: torch.dtype, n_threads: int) -
             yield
 
 
+@contextmanager
+def seeded(seed: int, *, device: str | torch.device = "cpu", n_threads: int = 1) -> Iterator[None]:
+    """Run a block of PyTorch code repeatably, for adapters of frameworks built on PyTorch.
+
+    The block has gradients on and the global generators to itself: threads that use this
+    function or a `TorchClassifier` take turns. The caller's state is restored afterwards.
+
+    Parameters
+    ----------
+    seed
+        For the generators of PyTorch, NumPy and Python.
+    device
+        The device whose generator is seeded, besides that of the CPU.
+    n_threads
+        How many threads PyTorch may use.
+    """
+    with isolated(torch.device(device), torch.get_default_dtype(), n_threads):
+        seed_all(int(seed), torch.device(device))
+        yield
+
+
 def seed_all(seed: int, device: torch.device) -> None:
     """Seed every global generator that a module may draw from. Call it inside `isolated`."""
     # torch.manual_seed would also reseed the accelerators that this fit does not use.

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn.utils import parametrizations
 
 import foldwise as fw
-from foldwise_torch import TorchClassifier, fresh_copy
+from foldwise_torch import TorchClassifier, fresh_copy, seeded
 
 Y = np.arange(60) % 2
 X = np.random.default_rng(0).normal(size=(60, 4)) + 3 * Y[:, None]
@@ -47,8 +47,7 @@ def overwritten(module, value):
 
 
 def seeded_fresh_copy(module):
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
+    with seeded(0):
         return fresh_copy(module)
 
 
