@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -167,15 +168,13 @@ def _one_mistake(target: Target, scoring: Scoring) -> float:
         predictions.append(target.codes.copy())
         predictions[-1][typical] = np.lexsort((counts, cost[code]))[-1]
     one_fold, no_scores = np.zeros(target.n_rows, np.intp), np.empty((0, 0))
-    values = np.concatenate(
-        [
-            scoring.metric.fold_values(
-                Repeat(
-                    target, one_fold, 1, labels, no_scores, False, scoring.cost, scoring.positive
-                )
-            )
-            for labels in predictions
-        ]
+    repeats = (
+        Repeat(target, one_fold, 1, labels, no_scores, False, scoring.cost, scoring.positive)
+        for labels in predictions
     )
-    # A user's metric, such as an odds ratio, need not be finite for perfect predictions.
-    return float(np.abs(values - values[0]).max()) if np.isfinite(values).all() else 0.0
+    # A user's metric, such as an odds ratio, need not exist for perfect predictions.
+    with suppress(ArithmeticError), np.errstate(all="ignore"):
+        values = np.concatenate([scoring.metric.fold_values(repeat) for repeat in repeats])
+        if np.isfinite(values).all():
+            return float(np.abs(values - values[0]).max())
+    return 0.0

@@ -1,18 +1,53 @@
-"""The guarded t test, and the rule that says when more rounds would not change its verdict."""
+"""The guarded t test, and the rule that says when more rounds would not change its verdict.
+
+The constants were chosen on the development cells of `benchmarks.calibration`. Rerun that study
+after changing any of them.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldwise.stats.inference import TTestResult, ttest_from_estimate
-from foldwise.stats.inputs import Batched, paired_differences, plain, zero_within
+from foldwise.stats.inference import TTestResult, t_critical_value, ttest_from_estimate
+from foldwise.stats.inputs import (
+    Batched,
+    Floats,
+    check_alternative,
+    check_margin,
+    finite_numbers,
+    paired_differences,
+    plain,
+    zero_within,
+)
 from foldwise.stats.repeated_cv import FOLD_AXES
 
 N_ROUNDS = 10
 N_FOLDS = 5
 FOLDS_PER_HALF = 2
 MIN_ROUNDS = 2
+
+# With 1 the variance could at most double, which is exact when rows act on each other in
+# symmetric pairs. Weak signals need more: the error is then skewed, and the correlation noisy.
+_WEIGHT_OF_CORRELATION = 1.5
+# How far the verdict must be from changing, in standard deviations of the rounds yet to come.
+_SETTLED_DISTANCE = 2.0
+# The variance of the relative change in the standard error, per unit of 1/r - 1/N_ROUNDS.
+_DRIFT_OF_STANDARD_ERROR = 1 / 8
+
+
+class _Estimate(NamedTuple):
+    difference: Floats
+    variance: Floats
+    between_rounds: Floats
+    row_df: Floats
+    n_rounds: int
+    n_folds: int
+
+    def df(self, n_rounds: int) -> Floats:
+        return np.minimum(n_rounds * self.n_folds - 1, self.row_df)
 
 
 def ttest_guarded(
@@ -22,19 +57,46 @@ def ttest_guarded(
     halves2: ArrayLike,
     *,
     alternative: str = "two-sided",
-    row_variance: ArrayLike = 0.0,
+    row_variance: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> TTestResult:
-    """Run the corrected t test, with its variance raised to an estimate from disjoint halves."""
-    d, error = paired_differences(l1, l2)
-    n_rounds, n_folds = d.shape[-2:]
-    error = error.max(axis=FOLD_AXES)
-    spread = zero_within(d.std(axis=FOLD_AXES, ddof=1), error)
-    corrected = spread**2 * (1 / (n_rounds * n_folds) + 1 / (n_folds - 1))
-    halves = paired_differences(halves1, halves2)[0].mean(axis=-1)
-    between = np.mean((halves[..., 0] - halves[..., 1]) ** 2, axis=-1) / 4
-    variance = np.maximum(np.where(spread > 0, corrected, row_variance), between)
-    mean = zero_within(d.mean(axis=FOLD_AXES), error)
-    return ttest_from_estimate(mean, np.sqrt(variance), n_rounds * n_folds - 1, alternative)
+    """Run the guarded t test, which measures the dependence between folds on half-samples.
+
+    The null hypothesis is that the two models have the same expected loss. The variance of the
+    mean difference is ``max(U * (1 + 1.5 * rho), W - B / 2)``. U is `row_variance`, rho the
+    correlation between the two folds of a half-sample, W the variance between the folds of a
+    round over K, and B the variance between the means of rounds.
+
+    Parameters
+    ----------
+    l1, l2 : array_like, shape (..., R, K)
+        Losses of each model on the same test folds, in at least 2 rounds. Leading axes are batches.
+    halves1, halves2 : array_like, shape (..., R, 2, 2) or (..., R, 2, 1)
+        Losses in a 2-fold cross-validation inside each of two disjoint halves of the rows. With
+        one pooled loss for each half, rho cannot be measured and is taken to be 1.
+    alternative : {"two-sided", "better", "worse"}
+        The alternative hypothesis, said of model 1.
+    row_variance : (float or array_like, float or array_like), optional
+        The variance that the mean difference would have if rows were independent, and its degrees
+        of freedom. `foldwise.compare` supplies it. Without it W stands in, which costs power when
+        a model is unstable.
+
+    Returns
+    -------
+    TTestResult
+        With RK - 1 degrees of freedom, or those of `row_variance` if they are fewer.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> l1, l2 = rng.normal([[[0.10]], [[0.15]]], 0.02, (2, 10, 5))
+    >>> halves1, halves2 = rng.normal(0.2, 0.03, (2, 10, 2, 2))
+    >>> ttest_guarded(l1, l2, halves1, halves2).pvalue < 0.01
+    True
+    """
+    estimate = _estimate(l1, l2, halves1, halves2, row_variance)
+    return ttest_from_estimate(
+        estimate.difference, np.sqrt(estimate.variance), estimate.df(estimate.n_rounds), alternative
+    )
 
 
 def is_settled(
@@ -46,11 +108,110 @@ def is_settled(
     alternative: str,
     alpha: float,
     margin: float | None = None,
-    row_variance: ArrayLike = 0.0,
+    row_variance: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> Batched:
-    """Return whether further rounds are very unlikely to change the verdict."""
-    test = ttest_guarded(
-        l1, l2, halves1, halves2, alternative=alternative, row_variance=row_variance
+    """Return whether the rounds up to `N_ROUNDS` are very unlikely to change the verdict.
+
+    Parameters
+    ----------
+    l1, l2, halves1, halves2, alternative, row_variance
+        As for `ttest_guarded`, with the rounds run so far.
+    alpha : float
+        The level at which the verdict is given.
+    margin : float, optional
+        The margin of equivalence. That verdict must then be settled too.
+
+    Returns
+    -------
+    bool or ndarray
+    """
+    check_alternative(alternative)
+    estimate = _estimate(l1, l2, halves1, halves2, row_variance)
+    difference = estimate.difference
+    lead = {"two-sided": np.abs(difference), "better": -difference, "worse": difference}
+    settled = _is_clear(estimate, lead[alternative], alpha, alternative)
+    if margin is not None:
+        check_margin(margin)
+        # Zero variance never shows equivalence, but one disagreement in a later round might.
+        settled &= estimate.variance > 0
+        settled &= _is_clear(estimate, margin - np.abs(difference), alpha, "better")
+    return plain(settled | (estimate.n_rounds >= N_ROUNDS))
+
+
+def _is_clear(estimate: _Estimate, lead: Floats, alpha: float, alternative: str) -> Batched:
+    """Return whether `lead` is safely on one side of the critical distance, now and at the end."""
+    now, final = (
+        t_critical_value(estimate.df(n_rounds), alpha, alternative) * np.sqrt(estimate.variance)
+        for n_rounds in (estimate.n_rounds, N_ROUNDS)
     )
-    pvalues = [test.pvalue] if margin is None else [test.pvalue, test.equivalence_pvalue(margin)]
-    return plain(np.all([(p < alpha / 50) | (p > (1 + 3 * alpha) / 4) for p in pvalues], axis=0))
+    to_come = max(0.0, 1 / estimate.n_rounds - 1 / N_ROUNDS)
+    drift = np.sqrt(to_come * (estimate.between_rounds + _DRIFT_OF_STANDARD_ERROR * final**2))
+    return (np.abs(lead - final) >= _SETTLED_DISTANCE * drift) & ((lead > now) == (lead > final))
+
+
+def _estimate(
+    l1: ArrayLike,
+    l2: ArrayLike,
+    halves1: ArrayLike,
+    halves2: ArrayLike,
+    row_variance: tuple[ArrayLike, ArrayLike] | None,
+) -> _Estimate:
+    d, error = paired_differences(l1, l2)
+    halves, half_error = paired_differences(halves1, halves2)
+    _require_rounds(d, halves)
+    n_rounds, n_folds = d.shape[-2:]
+    error = error.max(axis=FOLD_AXES)
+    within = zero_within(np.sqrt(d.var(axis=-1, ddof=1).mean(axis=-1)), error) ** 2 / n_folds
+    between = zero_within(d.mean(axis=-1).std(axis=-1, ddof=1), error) ** 2
+    rows, row_df = (within, np.array(np.inf)) if row_variance is None else _read(row_variance)
+    inflation = 1 + _WEIGHT_OF_CORRELATION * _fold_correlation(halves, half_error)
+    # Rows that spoil a fit vary the folds by more than their own losses show.
+    variance = np.maximum(rows * inflation, within - between / 2)
+    return _Estimate(
+        difference=zero_within(d.mean(axis=FOLD_AXES), error),
+        variance=np.where(d.any(axis=FOLD_AXES), variance, 0.0),
+        between_rounds=between,
+        row_df=row_df,
+        n_rounds=n_rounds,
+        n_folds=n_folds,
+    )
+
+
+def _fold_correlation(halves: Floats, error: Floats) -> Floats:
+    """Return the intraclass correlation of a half's two folds, or 1 if nothing measures it."""
+    if halves.shape[-1] == 1:
+        return np.ones(halves.shape[:-3])
+    means, error = halves.mean(axis=-1), error.max(axis=-1)
+    across = zero_within(means[..., 0] - means[..., 1], error.max(axis=-1))
+    inside = zero_within(halves[..., 0] - halves[..., 1], error)
+    between, within = np.mean(across**2, axis=-1), np.mean(inside**2, axis=(-2, -1)) / 2
+    total = between + within
+    correlation = np.divide(between - within, total, out=np.ones(total.shape), where=total > 0)
+    return np.asarray(np.maximum(correlation, 0.0))
+
+
+def _read(row_variance: tuple[ArrayLike, ArrayLike]) -> tuple[Floats, Floats]:
+    if isinstance(row_variance, tuple) and len(row_variance) == 2:
+        variance = finite_numbers(row_variance[0], "row_variance").astype(np.float64)
+        df = np.asarray(row_variance[1], dtype=np.float64)
+        if (variance >= 0).all() and (df > 0).all():
+            return variance, df
+    raise ValueError(
+        "row_variance must be a tuple of a variance, zero or more, and its positive degrees of "
+        f"freedom, but it is {row_variance!r}."
+    )
+
+
+def _require_rounds(d: Floats, halves: Floats) -> None:
+    if d.ndim < 2 or d.shape[-2] < MIN_ROUNDS or d.shape[-1] < 2:
+        raise ValueError(
+            f"The guarded test needs at least {MIN_ROUNDS} rounds of at least 2 folds, of shape "
+            f"(..., rounds, folds), but the losses have shape {d.shape}. Use ttest_corrected for "
+            "a single repeat."
+        )
+    expected = (*d.shape[:-1], 2, FOLDS_PER_HALF)
+    if halves.shape not in (expected, (*expected[:-1], 1)):
+        raise ValueError(
+            f"halves1 and halves2 must have the shape {expected}, for rounds, halves and folds in "
+            f"a half, but they have {halves.shape}. Without fits on halves, use ttest_corrected."
+        )
