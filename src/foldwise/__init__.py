@@ -4,7 +4,7 @@
 verdict, an effect size and an interval.
 """
 
-from foldwise import matlab, stats
+from foldwise import matlab, stats, testing
 from foldwise.api.benchmark import benchmark
 from foldwise.api.compare import compare, evaluate
 from foldwise.api.holdout import compare_holdout
@@ -37,4 +37,5 @@ __all__ = [
     "matlab",
     "rank",
     "stats",
+    "testing",
 ]

@@ -19,7 +19,7 @@ def is_pandas(X: Any) -> bool:
 
 def is_frame(X: Any) -> bool:
     """Return whether `X` is a pandas, polars, Arrow or similar table."""
-    return dependencies.is_into_dataframe(X)
+    return not isinstance(X, np.ndarray) and dependencies.is_into_dataframe(X)
 
 
 def as_features(X: Any, argument: str) -> Any:

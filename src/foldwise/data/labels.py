@@ -18,9 +18,11 @@ MISSING = -1
 
 def as_vector(values: Any, argument: str) -> NDArray[Any]:
     """Return a list, series or one-column table as a flat array, keeping each value's type."""
-    if sparse.issparse(values):
+    if type(values) is np.ndarray:
+        vector = values
+    elif sparse.issparse(values):
         raise TypeError(f"{argument} must hold one value for each row, not a sparse matrix.")
-    if is_pandas(values):
+    elif is_pandas(values):
         vector = _pandas_values(values)
     elif dependencies.is_into_series(values):
         series = nw.from_native(values, series_only=True)

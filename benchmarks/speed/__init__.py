@@ -1,0 +1,1 @@
+"""foldwise beside its peers, on the same folds, test and models."""
