@@ -307,7 +307,8 @@ def _family_notes(n_pairs: int, control: str | None, adjustment: str) -> list[st
     if n_pairs > 1 and control is not None:
         notes.append(
             f"Each model was compared only with {control!r}. Nothing was tested between the "
-            "others, so they were found neither different nor alike."
+            "others, so they were found neither different nor alike, and the best set leaves out "
+            "only the models that lost a comparison."
         )
     if n_pairs > 1 and adjustment == "none":
         notes.append(

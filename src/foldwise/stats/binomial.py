@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from foldwise.errors import warn
-from foldwise.stats.inference import Interval
+from foldwise.stats.inference import Interval, tail_area
 from foldwise.stats.inputs import Floats, check_choice, check_fraction, finite_numbers, plain
 
 
@@ -54,7 +54,7 @@ def error_interval(
     check_choice(method, "method", ("wilson", "exact", "wald"))
     check_choice(side, "side", ("two-sided", "upper", "lower"))
     wrong, total = _counts(errors, n)
-    area = (1 - level) / 2 if side == "two-sided" else 1 - level
+    area = tail_area(1 - level, side)
     low, high = {"wilson": _wilson, "exact": _exact, "wald": _wald}[method](wrong, total, area)
     low = np.where((wrong == 0) | (side == "upper"), 0.0, np.maximum(low, 0.0))
     high = np.where((wrong == total) | (side == "lower"), 1.0, np.minimum(high, 1.0))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from math import atan
 from typing import NamedTuple
 
 import numpy as np
@@ -128,7 +130,7 @@ def ttest_from_estimate(
         Its standard error. Exactly zero marks the result as degenerate, with a warning unless the
         difference is zero too.
     df : float or array_like
-        Degrees of freedom; infinity gives the normal law.
+        Degrees of freedom.
     alternative : {"two-sided", "better", "worse"}
         The alternative hypothesis, said of model 1.
 
@@ -177,6 +179,32 @@ def tail_area(alpha: float, alternative: str) -> float:
 def t_critical_value(df: ArrayLike, alpha: float, alternative: str) -> Batched:
     """Return the upper quantile of Student's t that a test at level `alpha` uses."""
     return plain(-special.stdtrit(df, tail_area(alpha, alternative)))
+
+
+def normal_reach(level: float, alternative: str) -> float:
+    """Return how many standard errors a normal interval at `level` reaches from its estimate."""
+    check_fraction(level, "level", 0.95)
+    return float(-special.ndtri(tail_area(1 - level, alternative)))
+
+
+def invert_test(
+    statistic: Callable[[float], float], reach: float, lowest: float, highest: float
+) -> tuple[float, float]:
+    """Return the hypothesised values where a decreasing z statistic is `reach` and `-reach`."""
+    from scipy.optimize import brentq
+
+    def solve(target: float) -> float:
+        # The statistic is infinite at the edges of its range; its arctangent is not.
+        def excess(value: float) -> float:
+            return atan(statistic(value)) - atan(target)
+
+        if excess(lowest) <= 0:
+            return lowest
+        if excess(highest) >= 0:
+            return highest
+        return float(brentq(excess, lowest, highest, xtol=1e-15 * (highest - lowest), maxiter=500))
+
+    return solve(reach), solve(-reach)
 
 
 def sided_interval(

@@ -43,7 +43,7 @@ def adjust(pvalues: ArrayLike, method: str = "holm") -> Floats:
     if method == "none" or m == 0:
         return p
     if method == "bonferroni":
-        return (m * p).clip(max=1.0)
+        return np.asarray(np.minimum(m * p, 1.0))
     order = np.argsort(p, axis=-1)
     scaled = np.take_along_axis(p, order, axis=-1) * _multipliers(method, m)
     if method in ("holm", "shaffer"):
