@@ -153,6 +153,9 @@ def _tensors_in(holder: Any, prefix: str) -> Iterator[tuple[str, torch.Tensor]]:
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         if isinstance(value, torch.Tensor):
             yield f"{prefix}.{key}".lstrip("."), value
+        elif isinstance(value, nn.Module):
+            # A layer in a plain list is hidden from parameters(), but may have been trained.
+            yield from value.named_parameters(f"{prefix}.{key}".lstrip("."))
         elif isinstance(value, dict | list | tuple) and value:
             yield from _tensors_in(value, f"{prefix}.{key}")
 

@@ -21,7 +21,12 @@ class Numbers:
     def __init__(self, X: Any, declared: Iterable[int] | None) -> None:
         self._names = column_names(X)
         positions = categorical_columns(X, declared)
-        self._one_hot = OneHot(positions, allow_sparse=True).fit(X) if positions else None
+        self._one_hot = OneHot(positions).fit(X) if positions else None
+
+    @property
+    def has_indicators(self) -> bool:
+        """Whether any column is one-hot encoded."""
+        return self._one_hot is not None
 
     def read(self, X: Any) -> Any:
         """Return `X` as numbers, possibly in the caller's own memory."""
@@ -54,8 +59,14 @@ class Numbers:
 class Scaling:
     """Brings numbers to the scale and dtype that a module expects."""
 
-    def __init__(self, values: Any, module: nn.Module, recipe: Recipe) -> None:
+    def __init__(self, values: Any, module: nn.Module, recipe: Recipe, one_hot: bool) -> None:
         embeds = any(isinstance(each, nn.Embedding | nn.EmbeddingBag) for each in module.modules())
+        if embeds and one_hot and recipe.standardize is None:
+            raise ValueError(
+                "The module has an embedding, which reads codes, but the categorical columns of X "
+                "would reach it one-hot encoded. Pass them as integer codes, without categorical=. "
+                "If the module does expect indicators, set standardize to True or False."
+            )
         parameters = list(module.parameters())
         floats = (each.dtype for each in parameters if each.is_floating_point())
         self.float_dtype = next(floats, recipe.default_dtype)

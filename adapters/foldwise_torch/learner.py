@@ -36,7 +36,7 @@ class Learner:
             raise ValueError(f"X has {values.shape[0]} rows, but y has {len(codes)}.")
 
         module = builder.build(values.shape[1], len(classes), int(context.seed))
-        scaling = Scaling(values, module, recipe)
+        scaling = Scaling(values, module, recipe, numbers.has_indicators)
         self.objective = Objective(module, len(classes), recipe, weighted=weights is not None)
         self.network = Network(classes, numbers, scaling, self.objective)
         self.features = scaling.apply(values)
@@ -53,9 +53,7 @@ class Learner:
             )
         self.batches = batches(len(self.rows), recipe.batch_size)
 
-        # This first pass also gives lazy layers their shapes.
-        self.objective.eval().check(self.features.take(self.sample_rows()))
-        self.objective.train()
+        self._try_one_batch()
         self.parameters = [each for each in self.objective.parameters() if each.requires_grad]
         if not self.parameters and recipe.train is None:
             raise ValueError(
@@ -138,6 +136,20 @@ class Learner:
             parameter.grad = None
         self.objective.eval()
         return self.network
+
+    def _try_one_batch(self) -> None:
+        """Check the module's outputs. This also gives lazy layers their shapes."""
+        x = self.features.take(self.sample_rows())
+        try:
+            self.objective.eval().check(x)
+        except RuntimeError as error:
+            error.add_note(
+                f"The module was given a batch of shape {tuple(x.shape)} and dtype {x.dtype}, "
+                "after any one-hot encoding. Size its first layer from n_features, in "
+                "TorchClassifier(lambda n_features, n_classes: ...), or set input_dtype."
+            )
+            raise
+        self.objective.train()
 
     def _validation_loss(self) -> float:
         self.objective.eval()

@@ -8,7 +8,8 @@ from __future__ import annotations
 import pickle
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import cast
 
@@ -31,6 +32,11 @@ def isolated(device: torch.device, default_dtype: torch.dtype, n_threads: int) -
         undo.callback(np.random.set_state, np.random.get_state(legacy=False))
         # Setting the count has side effects of its own in MKL, so only a real change is made.
         if torch.get_num_threads() != n_threads:
+            if torch.get_num_threads() < n_threads:
+                # The engine's limit hides, in this thread, the count that new threads start with.
+                undo.callback(
+                    _in_new_thread, torch.set_num_threads, _in_new_thread(torch.get_num_threads)
+                )
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(n_threads)
         undo.callback(torch.set_default_dtype, torch.get_default_dtype())
@@ -96,3 +102,8 @@ def generator_marks(device: torch.device, *, torch_only: bool = False) -> bytes:
     states = [generator_state(each).numpy() for each in (_CPU, device)]
     others = None if torch_only else (random.getstate(), np.random.get_state(legacy=False))
     return pickle.dumps((states, others))
+
+
+def _in_new_thread(function: Callable[..., int | None], *args: int | None) -> int | None:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *args).result()

@@ -14,12 +14,13 @@ import pytest
 import torch
 from scipy import sparse
 from sklearn.datasets import load_wine
+from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.nn import functional
 from torch.optim import lr_scheduler
 
 from foldwise import FitContext
-from foldwise_torch import TorchClassifier
+from foldwise_torch import TorchClassifier, seeded
 
 RNG = np.random.default_rng(0)
 Y = np.arange(90) % 2
@@ -364,6 +365,17 @@ def test_a_fit_uses_its_thread_budget_and_leaves_the_process_as_found():
     assert process_state() == before
 
 
+def test_a_thread_limit_around_a_fit_does_not_outlast_it():
+    def count_in_a_new_thread():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(torch.get_num_threads).result()
+
+    with seeded(0, n_threads=4):
+        with threadpool_limits(1, "openmp"):
+            quick().for_fold(FitContext(n_threads=2)).fit(X, Y)
+        assert torch.get_num_threads() == count_in_a_new_thread() == 4
+
+
 def test_results_depend_on_the_seed_alone_also_in_threads():
     def run(seed):
         return scores(quick(with_dropout).for_fold(FitContext(seed=seed)))
@@ -426,6 +438,7 @@ def spoiled(value):
         (quick(), {"X": [[1], [1, 2]] * 45}, "Pad them"),
         (quick(), {"X": pd.DataFrame({"day": pd.date_range("2020", periods=90)})}, "'day'"),
         (quick(Tokens, input_dtype=torch.int64), {}, "needs whole numbers"),
+        (quick(Tokens), {"X": pd.DataFrame({"word": ["a", "b"] * 45})}, "has an embedding"),
         (quick(), {"y": Y[1:]}, "X has 90 rows, but y has 89"),
         (quick(), {"sample_weight": -np.ones(90)}, "non-negative"),
         (quick(loss=functional.cross_entropy), {"sample_weight": np.ones(90)}, 'reduction="none"'),
@@ -434,6 +447,7 @@ def spoiled(value):
         (quick(ending_in(nn.Softmax(1))), {}, "ends in a softmax or sigmoid"),
         (quick(ending_in(nn.Sigmoid(), nn.Flatten(0), width=1)), {}, "ends in a softmax"),
         (quick(outputs="probabilities"), {}, 'Use outputs="logits"'),
+        (quick(lambda n, k: nn.Linear(9, k)), {}, r"batch of shape \(32, 4\)"),
         (quick(nn.GRU), {}, "returned a tuple"),
         (quick(lambda n, k: None), {}, "must return a torch.nn.Module"),
         (quick(lambda n, k: mlp(n, k).requires_grad_(False)), {}, "Unfreeze a layer"),
@@ -441,7 +455,7 @@ def spoiled(value):
     ],
 )
 def test_a_fit_that_cannot_be_right_names_the_cause(model, data, message):
-    with pytest.raises((ValueError, TypeError, FloatingPointError), match=message):
+    with pytest.raises((ValueError, TypeError, FloatingPointError, RuntimeError), match=message):
         model.fit(**{"X": X, "y": Y, **data})
 
 

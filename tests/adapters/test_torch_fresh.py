@@ -85,6 +85,7 @@ def old_weight_norm():
         (lambda: ResetsFromOldValues(scale=scale()), "sets scale"),
         (lambda: Holder(buffer=torch.zeros(2, dtype=torch.long)), "sets buffer"),
         (lambda: Holder(memory=[torch.zeros(2)]), "sets memory.0"),
+        (lambda: Holder(layers=[nn.Linear(2, 2)]), "sets layers.0.weight"),
         (lambda: parametrizations.weight_norm(nn.Linear(4, 2)), "original0"),
         (old_weight_norm, "weight_g"),
         (lambda: nn.Linear(4, 2).requires_grad_(False), "no trainable parameter"),
