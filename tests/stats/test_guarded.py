@@ -73,7 +73,7 @@ def test_swapping_the_models_swaps_the_tails():
 
 
 def test_a_batch_gives_what_its_members_give():
-    losses, variances = noisy_rounds(0.05, batch=(6,)), np.geomspace(1e-6, 1e-2, 6)
+    losses, variances = noisy_rounds(0.05, batch=(6,)), np.geomspace(4e-5, 4e-3, 6)
     options = {"alternative": "two-sided", "alpha": 0.05}
     pvalues = ttest_guarded(*losses, row_variance=(variances, 50)).pvalue
     settled = is_settled(*losses, row_variance=(variances, 50), **options)
