@@ -65,6 +65,7 @@ LAYOUTS = {
     "long": (LONG.sample(frac=1, random_state=0), {}),
     "long polars": (pl.read_csv(LONG.to_csv(index=False).encode()), {}),
     "long categorical": (LONG.astype({"model": "category", "dataset": "category"}), {}),
+    "long with remarks": (LONG.assign(remarks="checked"), {}),
     "long with two scores": (LONG.assign(seconds=1.5), {"score_column": "accuracy"}),
     "long with any headings": (
         LONG.set_axis(["x", "y", "z"], axis=1),
@@ -116,6 +117,7 @@ def test_numeric_ids_are_not_a_model_and_scores_are_not_ids():
         (pd.concat([WIDE, WIDE[:1]]), "'iris' has more than one"),
         (pd.concat([LONG, LONG[:1]]), "'iris' has more than one for model 'tree'"),
         (LONG[1:], "'tree' on data set 'iris' is missing"),
+        (read(LONG.to_csv().replace("tree", "Tree", 1)), "misspelt.*'Tree', 'tree'"),
         (LONG.assign(seconds=1.5), "score_column"),
         (LONG.set_axis(["x", "y", "z"], axis=1), "model_column"),
         (INDEXED.T.rename_axis("model"), "model_column='model'"),

@@ -202,7 +202,9 @@ def _from_long(
 ) -> _Cells:
     score = _find(rest, score_column, "score_column", None)
     if score is None:
-        candidates = [c for c in rest if not c.in_index and not _RESAMPLING.fullmatch(c.key)]
+        candidates = [
+            c for c in rest if not (c.in_index or c.holds_names() or _RESAMPLING.fullmatch(c.key))
+        ]
         if len(candidates) != 1:
             raise ValueError(
                 "score_column must say which column of this long table holds the scores; the "
@@ -340,7 +342,11 @@ def _to_scores(
         i, j = bad[0]
         cell = by_model[j][i : i + 1]
         if Column(models[j], cell).blank()[0]:
-            found, fix = "is missing", "Fill it in, or drop that data set or model."
+            found = "is missing"
+            fix = (
+                "Fill it in, drop that data set or model, or correct a misspelt name among the "
+                f"models ({listing(models)}) and data sets ({listing(data_sets)})."
+            )
         else:
             found = f"is {listing(cell)}"
             fix = 'Give a plain number; read a file with decimal commas with decimal=",".'

@@ -105,13 +105,17 @@ class TTestResult:
         "better" and "worse" get one half each.
         """
         check_margin(margin)
-        blind = self.degenerate & (np.abs(self.difference) <= margin)
-        better = np.where(blind, 0.5, self._tail(-self.difference - margin))
-        worse = np.where(blind, 0.5, self._tail(self.difference - margin))
+        d, size = self.difference, abs(self.difference)
         # Subtracting two tails on the same side keeps the digits that 1 - better - worse loses.
-        size = np.abs(self.difference)
-        inside = np.where(blind, 0.0, self._tail(margin - size) - self._tail(-margin - size))
-        return Posterior(plain(better), plain(inside), plain(worse))
+        better, worse, near, far = self._tail(
+            [-d - margin, d - margin, margin - size, -margin - size]
+        )
+        blind = self.degenerate & (size <= margin)
+        return Posterior(
+            better=plain(np.where(blind, 0.5, better)),
+            equivalent=plain(np.where(blind, 0.0, near - far)),
+            worse=plain(np.where(blind, 0.5, worse)),
+        )
 
     def _tail(self, bound: ArrayLike) -> Floats:
         return np.asarray(special.stdtr(self.df, ratio(bound, self.standard_error)))

@@ -45,7 +45,7 @@ def adjust(pvalues: ArrayLike, method: str = "holm") -> Floats:
     if method == "bonferroni":
         return np.asarray(np.minimum(m * p, 1.0))
     order = np.argsort(p, axis=-1)
-    scaled = np.take_along_axis(p, order, axis=-1) * _multipliers(method, m)
+    scaled = np.sort(p, axis=-1) * _multipliers(method, m)
     if method in ("holm", "shaffer"):
         monotone = np.maximum.accumulate(scaled, axis=-1)
     else:
