@@ -80,7 +80,9 @@ class NativeClassifier(LightGBMClassifier):
         data = lightgbm.Dataset(
             rows.X, rows.y, weight=rows.weights, categorical_feature=self._categorical_feature()
         )
-        held = validation and [data.create_valid(validation.X, validation.y, validation.weights)]
+        held = []
+        if validation is not None:
+            held.append(data.create_valid(validation.X, validation.y, validation.weights))
         return lightgbm.train(
             params, data, self.rounds, valid_sets=held, feval=self.feval, callbacks=callbacks
         )

@@ -120,7 +120,8 @@ def _splitter(splitter: Any, slot: int, seed: int) -> Any:
 
 
 def _embedded(embedded: Embedded, slot: int, seed: int) -> Embedded:
-    return Embedded(embedded.template, FitContext(seed=nth_seed(seed, slot)))
+    # It has a context already if it is part of a fold's model that is being adapted in turn.
+    return Embedded(embedded.template, embedded.context or FitContext(seed=nth_seed(seed, slot)))
 
 
 def _estimator(

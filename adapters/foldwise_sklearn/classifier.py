@@ -45,7 +45,7 @@ class SklearnAdapter(Adapter):
         self.accepts_weights = takes_weights(self.estimator)
         steps = flat_steps(self.estimator)
         self.score_kind = outputs.kind_of_scores(steps[-1])
-        self._config = get_config()
+        self._config: dict[str, Any] = get_config()
         slots = itertools.count()
         self._blueprints = [blueprint_of(step, slots) for step in steps]
         keys = [blueprint.key for blueprint in self._blueprints[:-1]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +10,24 @@ from sklearn.utils import get_tags
 
 from foldwise.adapting import (
     CodedColumns,
-    FitContext,
     OneHot,
+    as_classifier,
     categorical_columns,
     column_names,
     column_positions,
     is_pandas,
 )
 from foldwise_sklearn.embedded import Embedded
-from foldwise_sklearn.structure import active_steps, is_search, is_stock, variants, walk
+from foldwise_sklearn.structure import (
+    active_steps,
+    grids_of,
+    is_estimator,
+    is_search,
+    is_stock,
+    stock_classes,
+    variants,
+    walk,
+)
 
 # These hand X as it is to the model or models inside.
 _WRAPPERS = {"CalibratedClassifierCV", "BaseThresholdClassifier", "OneVsRestClassifier"}
@@ -36,10 +44,10 @@ def encoder_for(estimator: Any, X: Any, declared: tuple[int, ...]) -> Any:
 
 
 def _encoder(estimator: Any, X: Any, declared: tuple[int, ...], found: tuple[int, ...]) -> Any:
-    classes = _class_names(estimator)
+    classes = stock_classes(estimator)
     if isinstance(estimator, Embedded):
         if getattr(estimator.template, "handles_categorical", False):
-            estimator.context = replace(estimator.context, categorical=declared or None)
+            estimator.declare(declared)
             return None
         return OneHot(found) if declared else None
     if "DummyClassifier" in classes:
@@ -48,11 +56,8 @@ def _encoder(estimator: Any, X: Any, declared: tuple[int, ...], found: tuple[int
         return _for_histogram_boosting(estimator, X, found)
     if "CategoricalNB" in classes:
         return _CategoryCounts(estimator, found)
-    if _is_own_pipeline(estimator):
-        only = _only_step(estimator)
-        if only is not None:
-            return _encoder(only, X, declared, found)
-        return OneHot(found) if declared and not _reads_columns(estimator) else None
+    if isinstance(estimator.estimator if is_search(estimator) else estimator, Pipeline):
+        return _for_pipeline(estimator, X, declared, found)
     if (is_search(estimator) or classes & _WRAPPERS) and estimator.estimator is not None:
         return _encoder(estimator.estimator, X, declared, found)
     if classes & _COMMITTEES and any(map(_has_own_way, walk(estimator.estimators))):
@@ -68,48 +73,42 @@ def _encoder(estimator: Any, X: Any, declared: tuple[int, ...], found: tuple[int
     return OneHot(found, allow_sparse=tags.sparse and not tags.allow_nan)
 
 
-def _class_names(estimator: Any) -> set[str]:
-    return {cls.__name__ for cls in type(estimator).__mro__ if cls.__module__.startswith("sklearn")}
-
-
 def _derives_from_stock_model(estimator: Any) -> bool:
     stock = (cls for cls in type(estimator).__mro__ if cls.__module__.startswith("sklearn."))
     return any("fit" in vars(cls) for cls in stock)
 
 
-def _is_own_pipeline(estimator: Any) -> bool:
-    """Return whether `estimator` is a pipeline, or a search over one."""
-    return isinstance(estimator.estimator if is_search(estimator) else estimator, Pipeline)
-
-
-def _only_step(estimator: Any) -> Any:
-    """Return the model of a pipeline that has no other step, and never will in a search."""
-    pipeline = estimator.estimator if is_search(estimator) else estimator
-    steps = active_steps(pipeline)
-    shapes = {tuple(map(type, active_steps(variant))) for variant in variants(estimator)}
-    return steps[0] if len(steps) == 1 and shapes == {(type(steps[0]),)} else None
+def _for_pipeline(model: Any, X: Any, declared: tuple[int, ...], found: tuple[int, ...]) -> Any:
+    """Leave the columns to a pipeline, or a search over one, unless it could not act on them."""
+    if any(len(active_steps(pipeline)) > 1 for pipeline in variants(model)):
+        return OneHot(found) if declared and not _reads_columns(model) else None
+    if not is_search(model):
+        return _encoder(active_steps(model)[0], X, declared, found)
+    # A pipeline of one step is how a search tries models of several types.
+    model.estimator.steps = [(name, _embed(step, declared)) for name, step in model.estimator.steps]
+    for grid in grids_of(model):
+        for name in grid.keys() & model.estimator.named_steps.keys():
+            grid[name] = [_embed(candidate, declared) for candidate in grid[name]]
+    return None
 
 
 def _reads_columns(estimator: Any) -> bool:
     return any(
-        _class_names(part) & _READ_COLUMNS or (hasattr(part, "transform") and not is_stock(part))
+        stock_classes(part) & _READ_COLUMNS or (hasattr(part, "transform") and not is_stock(part))
         for part in walk(estimator)
     )
 
 
 def _has_own_way(estimator: Any) -> bool:
-    return isinstance(estimator, Embedded | Pipeline) or bool(_class_names(estimator) & _NATIVE)
+    return isinstance(estimator, Embedded | Pipeline) or bool(stock_classes(estimator) & _NATIVE)
 
 
 def _embed(member: Any, declared: tuple[int, ...]) -> Any:
-    """Let one member of a committee encode the columns for itself."""
-    from foldwise_sklearn.classifier import SklearnAdapter
-
-    if isinstance(member, str):
+    """Let one of several models encode the columns for itself."""
+    if not is_estimator(member):
         return member
-    if isinstance(member, Embedded):
-        return Embedded(member.template, replace(member.context, categorical=declared or None))
-    return Embedded(SklearnAdapter(member), FitContext(categorical=declared or None))
+    embedded = member if isinstance(member, Embedded) else Embedded(as_classifier(member))
+    return embedded.declare(declared)
 
 
 def _for_histogram_boosting(estimator: Any, X: Any, found: tuple[int, ...]) -> Any:

@@ -39,11 +39,16 @@ class Embedded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(self, template: Any, context: FitContext | None = None) -> None:
         self.template = template
-        self.context = context or FitContext()
+        self.context = context
 
     def settings(self) -> Any:
         """Return the object that holds the model's parameters."""
         return getattr(self.template, "estimator", self.template)
+
+    def declare(self, categorical: tuple[int, ...]) -> Self:
+        """Pass on the positions of the columns that the user declared categorical."""
+        self.context = replace(self.context or FitContext(), categorical=categorical or None)
+        return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         settings = self.settings()
@@ -67,7 +72,8 @@ class Embedded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise TypeError(f"{self!r} takes no sample_weight, but its ensemble needs that.")
         labels = as_vector(y, "y")
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.fitted_: Any = fresh_classifier(self.template, replace(self.context, groups=groups))
+        context = replace(self.context or FitContext(), groups=groups)
+        self.fitted_: Any = fresh_classifier(self.template, context)
         self.fitted_.fit(X, labels, **weights)
         self.classes_ = np.unique(labels)
         return self
@@ -89,6 +95,10 @@ class Embedded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Any:
         return self.fitted_.model_.feature_importances_
+
+    @property
+    def coef_(self) -> Any:
+        return self.fitted_.model_.coef_
 
     def __sklearn_clone__(self) -> Embedded:
         new = Embedded(self.template, self.context)

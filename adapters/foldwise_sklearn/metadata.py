@@ -17,7 +17,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 
 from foldwise.adapting import accepts_weights
 from foldwise_sklearn.embedded import Embedded
-from foldwise_sklearn.structure import estimator_type, is_search, is_splitter, variants, walk
+from foldwise_sklearn.routing_gaps import loses_routed_weights, repair_routing
+from foldwise_sklearn.structure import estimator_type, is_search, splits_by_group, variants, walk
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -43,7 +44,7 @@ def fit_arguments(estimator: Any, X: Any, y: Any, weights: Any, groups: Any) -> 
     if weights is None and groups is None:
         yield {}
         return
-    if groups is not None and _splits_by_group(estimator):
+    if groups is not None and splits_by_group(estimator):
         # Some estimators that have a splitter, such as stacks, never pass groups on to it.
         estimator.cv = list(estimator.cv.split(X, y, groups))
     parts = list(walk(estimator))
@@ -57,12 +58,24 @@ def fit_arguments(estimator: Any, X: Any, y: Any, weights: Any, groups: Any) -> 
             yield {name: value for name, value in offered.items() if _takes(estimator, name)}
     else:
         with config_context(enable_metadata_routing=True):
-            _shield_parts_without_routing(parts)
+            repair_routing(parts)
             for part in walk(estimator):
                 _request(part, list(offered))
             used = {name: value for name, value in offered.items() if _consumes(estimator, name)}
+        if weights is not None and "sample_weight" not in used:
+            _require_no_taker(estimator, parts)
         with config_context(enable_metadata_routing=bool(used)):
             yield used
+
+
+def _require_no_taker(estimator: Any, parts: list[Any]) -> None:
+    """Refuse to go on without weights where a classifier should have had them."""
+    declined = any(_declines(part, "sample_weight") for part in parts)
+    if estimator_type(estimator) == "classifier" and takes_weights(estimator) and not declined:
+        raise TypeError(
+            f"{type(estimator).__name__} does not route sample_weight to the classifier inside "
+            "it. Pass fit_weights=False to use the weights in the metric alone."
+        )
 
 
 def _names(estimator: Any, parameter: str) -> bool:
@@ -71,63 +84,38 @@ def _names(estimator: Any, parameter: str) -> bool:
 
 def _requests(estimator: Any, method: str) -> dict[str, Any]:
     """Return what `estimator` asks for itself, as opposed to what it passes on."""
-    if not hasattr(estimator, "_get_metadata_request"):
+    try:
+        routing = get_routing_for_object(estimator)
+    except NotImplementedError:
         return {}
-    return dict(getattr(estimator._get_metadata_request(), method).requests)
+    own = routing._self_request if isinstance(routing, MetadataRouter) else routing
+    return {} if own is None else dict(getattr(own, method).requests)
+
+
+def _declines(estimator: Any, name: str) -> bool:
+    return "_metadata_request" in vars(estimator) and _requests(estimator, "fit").get(name) is False
 
 
 def _takes(estimator: Any, name: str) -> bool:
     if isinstance(estimator, Embedded) and name == "sample_weight":
         return takes_weights(estimator)
-    if "_metadata_request" in vars(estimator) and _requests(estimator, "fit").get(name) is False:
-        return False
-    return _names(estimator, name)
-
-
-def _splits_by_group(estimator: Any) -> bool:
-    cv = getattr(estimator, "cv", None)
-    if not is_splitter(cv):
-        return False
-    # A splitter from elsewhere does not say, and by convention ignores groups it has no use for.
-    declares = hasattr(cv, "get_metadata_routing")
-    return not declares or bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+    return _names(estimator, name) and not _declines(estimator, name)
 
 
 def _wants_groups(estimator: Any) -> bool:
     if isinstance(estimator, Embedded):
         return bool(getattr(estimator.template, "uses_groups", True))
-    return _splits_by_group(estimator) or _names(estimator, "groups")
+    return splits_by_group(estimator) or _names(estimator, "groups")
 
 
 def _routes(estimator: Any) -> bool:
     """Return whether `estimator` passes metadata on when routing is switched on."""
-    if _refuses_routing(estimator):
+    if loses_routed_weights(estimator):
         return False
     try:
         return isinstance(get_routing_for_object(estimator), MetadataRouter)
     except NotImplementedError:  # One of its parts refuses.
         return True
-
-
-def _refuses_routing(estimator: Any) -> bool:
-    return any(cls.__name__ == "_RoutingNotSupportedMixin" for cls in type(estimator).__mro__)
-
-
-def _shield_parts_without_routing(parts: list[Any]) -> None:
-    """Embed the likes of AdaBoost, which raise an error if weights are routed to them."""
-    from foldwise_sklearn.classifier import SklearnAdapter
-
-    def shielded(value: Any) -> Any:
-        if type(value) in (list, tuple):
-            return type(value)(map(shielded, value))
-        if type(value) is dict:
-            return {name: shielded(item) for name, item in value.items()}
-        return Embedded(SklearnAdapter(value)) if _refuses_routing(value) else value
-
-    if any(map(_refuses_routing, parts)):
-        for part in parts:
-            if not isinstance(part, Embedded):
-                vars(part).update(shielded(part.get_params(deep=False)))
 
 
 def _request(estimator: Any, names: list[str]) -> None:

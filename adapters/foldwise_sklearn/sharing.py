@@ -50,8 +50,7 @@ def fit_steps(
             shared = None
             fitted.append(FittedStep(step))
         else:
-            generators = random.getstate(), np.random.get_state()  # noqa: NPY002
-            fitted.append(shared.setdefault(key, FittedStep(step, True, snapshot, generators)))
+            fitted.append(shared.setdefault(key, FittedStep(step, True, snapshot, _generators())))
     return fitted, X
 
 
@@ -63,10 +62,18 @@ def transform(steps: Sequence[FittedStep], X: Any) -> Any:
     if done:
         X = pickle.loads(steps[done - 1].outputs[key])
     for step in steps[done:]:
+        before = _generators() if key else None
         X = step.transformer.transform(X)
+        if key and pickle.dumps(before) != pickle.dumps(_generators()):
+            # The output is random, so it depends on what each pipeline drew before.
+            key = b""
         if key and step.shared and (snapshot := _snapshot(X)) is not None:
             step.outputs = {key: snapshot}
     return X
+
+
+def _generators() -> tuple[Any, Any]:
+    return random.getstate(), np.random.get_state()  # noqa: NPY002
 
 
 def _resume(step: FittedStep) -> Any:

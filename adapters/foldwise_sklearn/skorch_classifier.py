@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import skorch
-import torch
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
@@ -30,7 +29,7 @@ from foldwise.adapting import (
     warn,
 )
 from foldwise_sklearn.untrained import is_module
-from foldwise_torch import fresh_copy
+from foldwise_torch import fresh_copy, seeded
 
 _NETS = (skorch.NeuralNetClassifier, skorch.NeuralNetBinaryClassifier)
 
@@ -52,7 +51,7 @@ class SkorchAdapter(Adapter):
         self.response_name = getattr(net, "response_name", None)
         _refuse_outside_state(self.estimator)
         try:
-            with _torch_seeded(0):
+            with seeded(0):
                 _reset_modules(self.estimator)
         except TypeError as error:
             raise ValueError(
@@ -74,7 +73,7 @@ class SkorchAdapter(Adapter):
         self.classes_, codes = encode_labels(y)
         categorical = categorical_columns(X, self.context.categorical)
         self.encoder_ = OneHot(categorical).fit(X) if categorical or is_frame(X) else None
-        net = clone(self.estimator).set_params(verbose=0, classes=None, warm_start=False)
+        net = clone(self.estimator).set_params(verbose=0)
         self._split_by_group(net, codes)
         binary = isinstance(net, skorch.NeuralNetBinaryClassifier)
         if binary and len(self.classes_) > 2:
@@ -82,7 +81,7 @@ class SkorchAdapter(Adapter):
                 f"{self.name} needs two classes, but y has {len(self.classes_)}. Use a "
                 "NeuralNetClassifier."
             )
-        with _torch_seeded(self.context.seed), _private_checkpoints(net):
+        with seeded(self.context.seed), _private_checkpoints(net):
             _reset_modules(net)
             net.fit(self.prepare(X), codes.astype(np.float32 if binary else np.int64))
         self.model_ = net
@@ -105,7 +104,7 @@ class SkorchAdapter(Adapter):
     def predict_with_scores(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         self.require_fitted()
         net, X = self.model_, self.prepare(X)
-        with _torch_seeded(self.context.seed):
+        with seeded(self.context.seed):
             scores = score_columns(net.predict_proba(X), "probability").astype(np.float64)
             if scores.shape[1] > len(self.classes_):
                 # The module has outputs for classes that this fold lacks.
@@ -118,7 +117,11 @@ class SkorchAdapter(Adapter):
     def _split_by_group(self, net: Any, codes: NDArray[np.intp]) -> None:
         """Keep groups whole in the net's own validation split, which knows nothing of them."""
         split, groups = net.train_split, self.context.groups
-        if groups is not None and isinstance(split, ValidSplit) and np.isscalar(split.cv):
+        if (
+            groups is not None
+            and isinstance(split, ValidSplit)
+            and isinstance(split.cv, int | float)
+        ):
             fraction = split.cv if split.cv < 1 else 1 / split.cv
             parts = validation_split(codes, fraction, groups=groups, seed=self.context.seed)
             net.train_split = partial(_subsets, parts)
@@ -133,8 +136,7 @@ def _modules(net: Any) -> dict[str, Any]:
 
 
 def _reset_modules(net: Any) -> None:
-    for name, module in _modules(net).items():
-        setattr(net, name, fresh_copy(module))
+    net.set_params(**{name: fresh_copy(module) for name, module in _modules(net).items()})
 
 
 def _callbacks(net: Any) -> list[Any]:
@@ -164,16 +166,4 @@ def _private_checkpoints(net: Any) -> Iterator[None]:
         for callback in _callbacks(net):
             if isinstance(callback, Checkpoint | TrainEndCheckpoint):
                 callback.dirname = cleanup.enter_context(tempfile.TemporaryDirectory())
-        yield
-
-
-@contextmanager
-def _torch_seeded(seed: int) -> Iterator[None]:
-    """Run on one thread with gradients on, and leave the caller's generator as it was."""
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]), torch.enable_grad(), ExitStack() as undo:
-        if threads != 1:
-            undo.callback(torch.set_num_threads, threads)
-            torch.set_num_threads(1)
-        torch.default_generator.manual_seed(seed)
         yield

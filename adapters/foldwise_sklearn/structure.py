@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from foldwise_sklearn.embedded import Embedded
 
@@ -25,6 +27,16 @@ def is_splitter(value: Any) -> bool:
     return hasattr(value, "split") and hasattr(value, "get_n_splits")
 
 
+def splits_by_group(estimator: Any) -> bool:
+    """Return whether `estimator` has a splitter of its own that takes groups."""
+    cv = getattr(estimator, "cv", None)
+    if not is_splitter(cv):
+        return False
+    # A splitter from elsewhere does not say, and by convention ignores groups it has no use for.
+    declares = hasattr(cv, "get_metadata_routing")
+    return not declares or bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
 def is_stock(estimator: Any) -> bool:
     """Return whether the class of `estimator` is scikit-learn's own, and no subclass."""
     return type(estimator).__module__.startswith("sklearn.")
@@ -35,9 +47,22 @@ def is_frozen(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.frozen")
 
 
+def stock_classes(estimator: Any) -> frozenset[str]:
+    """Return the names of the scikit-learn classes that `estimator` is an instance of.
+
+    Going by name spares importing all of scikit-learn, and its private base classes.
+    """
+    return _stock_classes(estimator.__class__)
+
+
+@lru_cache(maxsize=256)
+def _stock_classes(kind: type) -> frozenset[str]:
+    return frozenset(cls.__name__ for cls in kind.__mro__ if cls.__module__.startswith("sklearn."))
+
+
 def is_search(estimator: Any) -> bool:
     """Return whether `estimator` tunes the parameters of another."""
-    return any(cls.__name__ == "BaseSearchCV" for cls in type(estimator).__mro__)
+    return "BaseSearchCV" in stock_classes(estimator)
 
 
 def estimator_type(estimator: Any) -> str | None:
@@ -80,13 +105,18 @@ def flat_steps(estimator: Any) -> list[Any]:
     return [part for step in active_steps(estimator) for part in flat_steps(step)]
 
 
+def grids_of(search: Any) -> list[dict[str, Any]]:
+    """Return the grids or distributions of a search."""
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", {})
+    return list(grids) if isinstance(grids, list | tuple) else [grids]
+
+
 def variants(estimator: Any) -> list[Any]:
     """Return what a search may end up fitting, by type of model; for any other, itself."""
     if not is_search(estimator):
         return [estimator]
-    grids = getattr(estimator, "param_grid", None) or getattr(estimator, "param_distributions", {})
     found = []
-    for grid in grids if isinstance(grids, list | tuple) else [grids]:
+    for grid in grids_of(estimator):
         swaps = {
             name: values
             for name, values in grid.items()

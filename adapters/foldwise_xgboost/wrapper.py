@@ -67,11 +67,12 @@ class WrappedClassifier(BoostedClassifier):
         return self.model_.predict_proba(X)
 
     def decide(self, X: Any, scores: NDArray[Any]) -> NDArray[np.intp]:
-        kind = type(self.model_)
-        stock = kind.predict is XGBClassifier.predict
+        stock = all(
+            getattr(type(self.model_), method) is getattr(XGBClassifier, method)
+            for method in ("predict", "predict_proba")
+        )
         if stock and self.score_kind == "probability":
-            if kind.predict_proba is XGBClassifier.predict_proba:
-                return super().decide(X, scores)
+            return super().decide(X, scores)
         labels = np.asarray(self.model_.predict(X))
         # A multiclass objective on two classes makes `predict` return an indicator matrix.
         return labels.astype(np.intp) if labels.ndim == 1 else super().decide(X, scores)
