@@ -324,9 +324,11 @@ def test_default_training_does_not_import_the_compiler():
     script = """
 import sys, numpy as np, torch, foldwise as fw
 from foldwise_torch import TorchClassifier
+torch.vmap(torch.neg)(torch.ones(1))  # In old versions this alone imports it.
+unavoidable = "torch._dynamo" in sys.modules
 X, y = np.eye(8), np.arange(8) % 2
 model = TorchClassifier(torch.nn.Linear, epochs=1).fit(X, y)
 model.fit_folds(X, y, [fw.TrainingFold(np.arange(8), None, fw.FitContext())] * 2)
-print(model.folds_at_once(X, y) > 1, "torch._dynamo" in sys.modules)
+print(model.folds_at_once(X, y) > 1, "torch._dynamo" in sys.modules and not unavoidable)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\n"
