@@ -15,7 +15,7 @@ from foldwise.results.guarded import RowValues, mean_row_values, row_blocks
 from foldwise.stats import ttest_guarded
 from foldwise.stats.guarded import N_FOLDS, N_ROUNDS, is_settled
 
-# Mean 3.5; W = 2.5 / 5; B = 0.5.
+# Mean 3.5; W = 2.5 / 5; B = 0.5; B / R = 0.25.
 FOLDS = np.array([[1.0, 2, 3, 4, 5], [2, 3, 4, 5, 6]])
 # The halves' means differ by 3 and a half's folds by 2, so rho = (9 - 2) / (9 + 2).
 HALVES = np.array([[[0.0, 2], [3, 5]]] * 2)
@@ -47,13 +47,13 @@ def odds_ratio(y, predicted):
 @pytest.mark.parametrize(
     ("halves", "row_variance", "variance", "df"),
     [
-        (HALVES, (2.0, 100), 2 * (1 + 1.5 * 7 / 11), 9),
-        (HALVES, (2.0, 4), 2 * (1 + 1.5 * 7 / 11), 4),
-        (HALVES, None, 0.5 * (1 + 1.5 * 7 / 11), 9),
-        (UNCORRELATED_HALVES, (2.0, 100), 2.0, 9),
-        (UNCORRELATED_HALVES, (0.01, 100), 0.5 - 0.5 / 2, 9),
-        (HALVES[..., :1], (2.0, 100), 5.0, 9),
-        (np.full_like(HALVES, 0.1), (2.0, 100), 5.0, 9),
+        (HALVES, (2.0, 100), 2 + 7 / 11 * (1.5 + 0.75) + 0.25, 9),
+        (HALVES, (2.0, 4), 2 + 7 / 11 * (1.5 + 0.75) + 0.25, 4),
+        (HALVES, None, 0.5 + 7 / 11 * (0.375 + 0.75) + 0.25, 9),
+        (UNCORRELATED_HALVES, (2.0, 100), 2 + 0.25, 9),
+        (UNCORRELATED_HALVES, (0.01, 100), 0.5 - 0.25 + 0.25, 9),
+        (HALVES[..., :1], (2.0, 100), 2 + 1.5 + 0.75 + 0.25, 9),
+        (np.full_like(HALVES, 0.1), (2.0, 100), 2 + 1.5 + 0.75 + 0.25, 9),
     ],
     ids=["rows", "few units", "no rows", "no correlation", "fold floor", "pooled", "constant"],
 )
@@ -94,7 +94,7 @@ def test_models_equal_up_to_rounding_give_p_one_and_no_equivalence():
 
 def test_constant_differences_fall_back_on_the_rows():
     losses = against_zero(np.full((3, 5), 0.1), np.full((3, 2, 2), 0.1))
-    result = ttest_guarded(*losses, row_variance=(0.004, 99))
+    result = ttest_guarded(*losses, row_variance=(0.01 / 1.75, 99))
     assert not result.degenerate
     assert result.statistic == pytest.approx(1.0)
 

@@ -29,9 +29,10 @@ N_FOLDS = 5
 FOLDS_PER_HALF = 2
 MIN_ROUNDS = 2
 
-# With 1 the variance could at most double, which is exact when rows act on each other in
-# symmetric pairs. Weak signals need more: the error is then skewed, and the correlation noisy.
-_WEIGHT_OF_CORRELATION = 1.5
+# Rows depend on each other through the fits that they change, so the dependence grows with the
+# variation between rounds as well as with that between rows.
+_WEIGHT_OF_ROWS = 0.75
+_WEIGHT_OF_ROUNDS = 1.5
 # How far the verdict must be from changing, in standard deviations of the rounds yet to come.
 _SETTLED_DISTANCE = 2.0
 # The variance of the relative change in the standard error, per unit of 1/r - 1/N_ROUNDS.
@@ -62,9 +63,9 @@ def ttest_guarded(
     """Run the guarded t test, which measures the dependence between folds on half-samples.
 
     The null hypothesis is that the two models have the same expected loss. The variance of the
-    mean difference is ``max(U * (1 + 1.5 * rho), W - B / 2)``. U is `row_variance`, rho the
-    correlation between the two folds of a half-sample, W the variance between the folds of a
-    round over K, and B the variance between the means of rounds.
+    mean difference is ``max(U + rho * (0.75 * U + 1.5 * B), W - B / 2) + B / R``. U is
+    `row_variance`, rho the correlation between the two folds of a half-sample, W the variance
+    between the folds of a round over K, and B the variance between the means of the R rounds.
 
     Parameters
     ----------
@@ -164,9 +165,10 @@ def _estimate(
     within = zero_within(np.sqrt(d.var(axis=-1, ddof=1).mean(axis=-1)), error) ** 2 / n_folds
     between = zero_within(d.mean(axis=-1).std(axis=-1, ddof=1), error) ** 2
     rows, row_df = (within, np.array(np.inf)) if row_variance is None else _read(row_variance)
-    inflation = 1 + _WEIGHT_OF_CORRELATION * _fold_correlation(halves, half_error)
+    correlation = _fold_correlation(halves, half_error)
+    dependence = correlation * (_WEIGHT_OF_ROWS * rows + _WEIGHT_OF_ROUNDS * between)
     # Rows that spoil a fit vary the folds by more than their own losses show.
-    variance = np.maximum(rows * inflation, within - between / 2)
+    variance = np.maximum(rows + dependence, within - between / 2) + between / n_rounds
     return _Estimate(
         difference=zero_within(d.mean(axis=FOLD_AXES), error),
         variance=np.where(d.any(axis=FOLD_AXES), variance, 0.0),
