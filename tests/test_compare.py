@@ -1,3 +1,4 @@
+import itertools
 import warnings
 
 import numpy as np
@@ -217,3 +218,14 @@ def test_benchmark_checks_every_data_set_before_any_fit():
     with pytest.raises(ValueError, match="The data set is 'bad'"):
         fw.benchmark([model, Constant()], {"good": blobs(), "bad": (np.ones((9, 1)), [0] * 9)})
     assert not calls
+
+
+def test_a_5x2_t_statistic_that_points_against_the_mean_names_no_winner():
+    first_fold_misleads = np.array([[-0.3, -0.29], *[[0.2, 0.21]] * 4])
+    values = itertools.cycle([*first_fold_misleads.ravel(), *np.zeros(10)])
+    metric = fw.Metric(lambda y, predicted: next(values), higher_is_better=False)
+    models = {"a": Constant(), "b": Constant()}
+    evaluation = fw.evaluate(models, *blobs(), test="5x2t", metric=metric, n_jobs=1)
+    result, pair = evaluation.compare("a", "b"), evaluation.compare_all().pairs[0]
+    assert result.reject and result.verdict == "inconclusive"
+    assert pair.significant and pair.winner is None

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import foldwise as fw
+from foldwise.data.labels import factorize
 from toys import Constant, NearestMean, NeverFitted, blobs, spy
 
 QUICK = {"test": "5x2F", "n_jobs": 1}
@@ -243,3 +244,20 @@ def test_costs_and_priors_need_memory_in_proportion_to_the_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1000 * n
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_way_of_reading_labels_agrees_with_a_sort(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.choice(rng.integers(0, 50, 3 + 2 * seed), 9000)
+    numbers[1] += seed % 2 * 100  # A class that a sample of the rows misses.
+    words = numbers.astype(str)
+    for plain in (numbers, numbers - 20, numbers * 1.0, words):
+        distinct, codes = np.unique(plain, return_inverse=True)
+        series = pd.Series(plain)
+        for column in (plain, plain.tolist(), series.astype("category"), series.convert_dtypes()):
+            found = factorize(column, "y")
+            assert (found[0].tolist(), found[1].tolist()) == (distinct.tolist(), codes.tolist())
+    for dtype in ("category", "string"):
+        columns = [pd.Series(np.roll(words, shift), dtype=dtype) for shift in range(3)]
+        assert fw.stats.mcnemar(*columns) == fw.stats.mcnemar(*map(list, columns))

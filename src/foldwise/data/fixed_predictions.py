@@ -43,7 +43,7 @@ def read_labels(y: Any, predictions: Mapping[str, Any], classes: Any = None) -> 
     labels, codes, rows, notes = _read_truth(y, predictions)
     columns = [(labels, codes[rows])]
     for argument, values in predictions.items():
-        predicted, predicted_codes = _factorize(values, argument)
+        predicted, predicted_codes = factorize(values, argument)
         require_length(len(predicted_codes), len(codes), argument)
         kept = None if isinstance(rows, slice) else rows
         columns.append((predicted, require_complete(predicted_codes[rows], argument, kept)))
@@ -91,7 +91,7 @@ def _read_truth(
     reference = next((values for values in (y, *others.values()) if is_pandas(values)), None)
     for argument, values in others.items():
         require_aligned(reference, values, argument)
-    labels, codes = _factorize(y, "y")
+    labels, codes = factorize(y, "y")
     if len(labels) == 0:
         raise ValueError("y must hold the true labels, but it has none.")
     if _has_fractions(labels):
@@ -104,19 +104,6 @@ def _read_truth(
     rows = np.flatnonzero(codes != MISSING)
     dropped = f"Dropped {len(codes) - len(rows)} of {len(codes)} rows as their label is missing."
     return labels, codes, rows, [dropped]
-
-
-def _factorize(values: Any, argument: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Do what `factorize` does, without a sort for the usual small non-negative integers."""
-    vector = as_vector(values, argument)
-    if vector.dtype.kind not in "biu" or len(vector) == 0:
-        return factorize(vector, argument)
-    if vector.min() < 0 or vector.max() > len(vector):
-        return factorize(vector, argument)
-    numbers = vector.astype(np.intp, copy=False)
-    present = np.bincount(numbers) > 0
-    codes = numbers if present.all() else (np.cumsum(present) - 1)[numbers]
-    return np.flatnonzero(present).astype(vector.dtype), codes
 
 
 def _recode(

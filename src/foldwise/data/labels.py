@@ -15,6 +15,9 @@ from foldwise.data.containers import is_frame, is_pandas
 
 MISSING = -1
 
+# If a sample of this many rows has this few values, comparing with each beats a sort.
+_SAMPLE, _FEW = 2000, 8
+
 
 def as_vector(values: Any, argument: str) -> NDArray[Any]:
     """Return a list, series or one-column table as a flat array, keeping each value's type."""
@@ -49,19 +52,17 @@ def factorize(values: Any, argument: str) -> tuple[NDArray[Any], NDArray[np.intp
 
     NaN, NaT, None, NA and blank strings are missing, and get the code `MISSING`.
     """
-    vector = as_vector(values, argument)
-    if vector.dtype.kind in "OT":
-        distinct, codes = _factorize_objects(vector.tolist(), argument)
-    else:
-        distinct, codes = np.unique(vector, return_inverse=True)
+    distinct, codes = _distinct_and_codes(values, argument)
     present = np.flatnonzero(~_is_missing(distinct))
     kept = distinct[present]
     if kept.dtype == object:
         kept = _narrow(kept.tolist(), argument)
     order = np.argsort(kept, kind="stable")
-    renumber = np.full(len(distinct), MISSING, dtype=np.intp)
+    # The spare last entry takes a code of MISSING to itself.
+    renumber = np.full(len(distinct) + 1, MISSING, dtype=np.intp)
     renumber[present[order]] = np.arange(len(order))
-    return kept[order], renumber[codes]
+    unchanged = np.array_equal(renumber[:-1], np.arange(len(distinct)))
+    return kept[order], codes if unchanged else renumber[codes]
 
 
 def encode(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
@@ -86,6 +87,35 @@ def listing(values: Iterable[Any], limit: int = 8) -> str:
     items = [value.item() if isinstance(value, np.generic) else value for value in values]
     shown = ", ".join(repr(item) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def _distinct_and_codes(values: Any, argument: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Find the distinct values, in any order, and for the usual labels without sorting rows."""
+    if dependencies.is_pandas_series(values) and not isinstance(values.dtype, np.dtype):
+        codes, distinct = values.factorize()
+        return np.asarray(distinct), codes
+    vector = as_vector(values, argument)
+    if vector.dtype.kind in "OT":
+        return _factorize_objects(vector.tolist(), argument)
+    if (
+        vector.dtype.kind in "biu"
+        and len(vector)
+        and 0 <= vector.min() <= vector.max() < len(vector)
+    ):
+        numbers = vector.astype(np.intp)
+        present = np.bincount(numbers) > 0
+        codes = numbers if present.all() else (np.cumsum(present) - 1)[numbers]
+        return np.flatnonzero(present).astype(vector.dtype), codes
+    if (
+        len(vector) > _SAMPLE
+        and len(common := np.unique(vector[:: len(vector) // _SAMPLE])) <= _FEW
+    ):
+        codes = np.full(len(vector), MISSING, dtype=np.int8)
+        for code, value in enumerate(common, 1):
+            codes += (vector == value) * np.int8(code)
+        if codes.min() != MISSING:
+            return common, codes.astype(np.intp)
+    return np.unique(vector, return_inverse=True)
 
 
 def _pandas_values(values: Any) -> NDArray[Any]:

@@ -91,3 +91,9 @@ class Answers:
 def in_metric_units(interval: stats.Interval, sign: int) -> stats.Interval:
     """Turn an interval for a difference in loss into one for the metric."""
     return interval if sign > 0 else stats.Interval(0.0 - interval.high, 0.0 - interval.low)
+
+
+def contradicts_mean(outcome: Outcome) -> bool:
+    """Return whether a t statistic points against the mean difference, as the 5x2 t's can."""
+    is_t = not isinstance(outcome.df, tuple)
+    return is_t and bool(np.sign(outcome.statistic) * np.sign(outcome.difference) < 0)

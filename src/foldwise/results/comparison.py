@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import stats
-from foldwise.results.answers import in_metric_units
+from foldwise.results.answers import contradicts_mean, in_metric_units
 from foldwise.results.presentable import Presentable
 from foldwise.results.question import Outcome, Question
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from foldwise.results.evaluation import Evaluation
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+DEFAULT_POSTERIOR_MARGIN = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,11 +128,22 @@ class Comparison(Presentable):
         return None if self.margin is None else float(self.outcome.equivalence_pvalue(self.margin))
 
     @property
+    def equivalence_interval(self) -> stats.Interval | None:
+        """The two-sided interval at 1 - 2 alpha, which is inside `margin` just when "equivalent".
+
+        None without a margin, and when alpha is a half or more.
+        """
+        if self.margin is None or self.alpha >= 0.5:
+            return None
+        two_sided = replace(self.outcome, alternative="two-sided")
+        return in_metric_units(two_sided.confidence_interval(1 - 2 * self.alpha), self._sign)
+
+    @property
     def verdict(self) -> Verdict:
         """What the test shows about model 1. A large p alone is "inconclusive", never "equal"."""
         if self.equivalence_pvalue is not None and self.equivalence_pvalue < self.alpha:
             return "equivalent"
-        if not self.reject or not self.outcome.difference or self._statistic_contradicts_mean:
+        if not self.reject or not self.outcome.difference or contradicts_mean(self.outcome):
             return "inconclusive"
         return "better" if self.outcome.difference < 0 else "worse"
 
@@ -146,7 +158,7 @@ class Comparison(Presentable):
                 "The models scored the same on every fold, which leaves nothing to measure the "
                 "uncertainty by."
             )
-        if self.reject and self._statistic_contradicts_mean:
+        if self.reject and contradicts_mean(self.outcome):
             own.append(
                 "The 5x2 t statistic rests on the first fold, which points the other way from the "
                 "mean of all folds."
@@ -166,15 +178,26 @@ class Comparison(Presentable):
 
         `margin` is by default this comparison's own, or else 0.01.
         """
-        default = 0.01 if self.margin is None else self.margin
+        default = DEFAULT_POSTERIOR_MARGIN if self.margin is None else self.margin
         return self.outcome.posterior(default if margin is None else margin)
+
+    def posterior_density(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return a grid over the bulk of the posterior of `difference`, and the density on it."""
+        from scipy.stats import t
+
+        outcome = self.outcome
+        if self.degenerate or not isinstance(outcome, stats.TTestResult):
+            raise ValueError(
+                "The posterior has no density, as the differences have zero variance."
+                if self.has_interval
+                else f'test="{self.test}" gives no posterior. Use test="corrected".'
+            )
+        # Few degrees of freedom give tails so long that the peak would be lost among them.
+        reach = min(float(t.isf(1e-4, outcome.df)), 10.0)
+        grid = np.linspace(-reach, reach, 401)
+        error = outcome.standard_error
+        return self.difference + grid * error, t.pdf(grid, outcome.df) / error
 
     @property
     def _sign(self) -> int:
         return self.question.scoring.sign
-
-    @property
-    def _statistic_contradicts_mean(self) -> bool:
-        if self.test != "5x2t":
-            return False
-        return bool(np.sign(self.outcome.statistic) == -np.sign(self.outcome.difference))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import EllipsisType
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from foldwise.folds import Folds
 from foldwise.metrics import Metric, Scoring
 from foldwise.metrics.builtin import read_metric
-from foldwise.results.answers import Answers, in_metric_units
+from foldwise.results import storage
+from foldwise.results.answers import Answers, contradicts_mean, in_metric_units
 from foldwise.results.caveats import caveats
 from foldwise.results.comparison import Comparison
 from foldwise.results.presentable import Presentable
@@ -85,6 +87,18 @@ class Evaluation(Presentable):
     def versions(self) -> Mapping[str, str]:
         """The versions of Python and of the libraries that took part."""
         return self.record.versions
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        """Each model's mean of the metric over all folds."""
+        return {name: float(values.mean()) for name, values in self.values().items()}
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        """Each estimate's two-sided interval at level 1 - alpha."""
+        self._require_full_run()
+        answers = Answers(self.record, self.question)
+        return {name: answers.interval(name) for name in self.names}
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -204,7 +218,10 @@ class Evaluation(Presentable):
                 interval = outcome.confidence_interval(1 - question.alpha)
                 interval = in_metric_units(interval, scoring.sign)
             difference = scoring.sign * float(outcome.difference) + 0.0
-            tests.append(PairTest(first, second, difference, float(outcome.pvalue), interval))
+            directed = not contradicts_mean(outcome)
+            tests.append(
+                PairTest(first, second, difference, float(outcome.pvalue), interval, directed)
+            )
             if outcome.degenerate and difference:
                 notes.append(
                     f"The differences between {first!r} and {second!r} have zero variance, so "
@@ -226,6 +243,19 @@ class Evaluation(Presentable):
             evaluation=replace(self, question=question),
         )
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything to one file, which `foldwise.load` opens without any ML framework.
+
+        The file appears in one step, and replaces any of that name. It holds no features, models
+        or code; of a `Metric` of your own it keeps the values.
+
+        Raises
+        ------
+        TypeError
+            If the labels are of a class, such as an enum, that only code could restore.
+        """
+        storage.write(path, self.record, self.question, self.stopped_early)
+
     def _scoring(self, metric: Any, cost: Any, positive: Any, decision: str | None) -> Scoring:
         own, target = self.question.scoring, self.record.target
         chosen = own.metric if metric is None else read_metric(metric)
@@ -244,3 +274,14 @@ class Evaluation(Presentable):
                 "settled, so it cannot answer another test, metric or level. Use "
                 "compare(..., stop_early=False) or evaluate."
             )
+
+
+def load(path: str | os.PathLike[str]) -> Evaluation:
+    """Open a file written by `Evaluation.save`. Nothing in it is run as code.
+
+    Raises
+    ------
+    ValueError
+        If the file is of another kind, damaged, or of a newer format than this version reads.
+    """
+    return Evaluation(*storage.read(path))

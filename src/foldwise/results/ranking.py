@@ -35,6 +35,8 @@ class PairTest:
         The two-sided p-value.
     interval : Interval or None
         The interval for `difference` at level 1 - alpha, if the test has one.
+    names_a_winner : bool
+        False if the test's statistic points against `difference`.
     """
 
     first: str
@@ -42,6 +44,7 @@ class PairTest:
     difference: float
     pvalue: float
     interval: Interval | None = None
+    names_a_winner: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,7 +210,7 @@ def rank_on_one_data_set(
     for raw, pvalue in zip(tests, adjusted, strict=True):
         significant = bool(pvalue < alpha)
         leader = raw.first if sign * raw.difference < 0 else raw.second
-        winner = leader if significant and raw.difference else None
+        winner = leader if significant and raw.difference and raw.names_a_winner else None
         pair = Pair(
             raw.first, raw.second, raw.difference, raw.pvalue, pvalue, significant, winner,
             raw.interval,

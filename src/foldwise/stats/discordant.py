@@ -20,7 +20,7 @@ from foldwise.stats.inference import (
     sided_interval,
 )
 from foldwise.stats.inputs import check_alternative, check_choice, check_fraction
-from foldwise.stats.predictions import label_vectors
+from foldwise.stats.predictions import comparable_labels
 
 MCNEMAR_METHODS = ("midp", "exact", "asymptotic", "corrected")
 # Rows are compared in blocks that stay in the CPU's cache, so memory does not grow with them.
@@ -132,7 +132,7 @@ def mcnemar(
     """
     check_choice(method, "method", MCNEMAR_METHODS)
     check_alternative(alternative)
-    truth, *predicted = label_vectors(y, {"p1": p1, "p2": p2})
+    truth, *predicted = comparable_labels(y, {"p1": p1, "p2": p2})
     both = b = c = 0
     for first, second in _hits(truth, predicted):
         shared = int(np.count_nonzero(first & second))
@@ -166,7 +166,7 @@ def cochran_q(y: ArrayLike, predictions: Iterable[ArrayLike]) -> CochranResult:
     k = len(named)
     if k < 2:
         raise ValueError(f"predictions must hold at least 2 models' labels, but it holds {k}.")
-    truth, *predicted = label_vectors(y, named)
+    truth, *predicted = comparable_labels(y, named)
     right, row_squares = np.zeros(k, dtype=np.int64), 0
     for hits in _hits(truth, predicted):
         right += [np.count_nonzero(hit) for hit in hits]
@@ -182,7 +182,7 @@ def _hits(y: NDArray[Any], predicted: list[NDArray[Any]]) -> Iterator[list[NDArr
     """Yield, for one block of rows after another, where each model is right."""
     for start in range(0, len(y), _BLOCK):
         truth = y[start : start + _BLOCK]
-        yield [labels[start : start + _BLOCK] == truth for labels in predicted]
+        yield [np.asarray(labels[start : start + _BLOCK] == truth, bool) for labels in predicted]
 
 
 def _mcnemar_test(b: int, c: int, method: str, alternative: str) -> tuple[float, float]:

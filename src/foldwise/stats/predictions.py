@@ -25,6 +25,21 @@ def label_vectors(y: ArrayLike, predictions: Mapping[str, ArrayLike]) -> list[ND
     return vectors
 
 
+def comparable_labels(y: Any, predictions: Mapping[str, Any]) -> list[Any]:
+    """Return what `label_vectors` does, but leave alike pandas columns in their own arrays.
+
+    Categories and Arrow strings compare far faster there than as Python objects.
+    """
+    arrays: list[Any] = [getattr(values, "array", None) for values in (y, *predictions.values())]
+    for array in arrays:
+        if array is None or array.dtype.name not in ("category", "str", "string"):
+            return label_vectors(y, predictions)
+        alike = array.dtype == arrays[0].dtype and len(array) == len(arrays[0]) > 0
+        if not alike or array.isna().any() or (array == "").any():
+            return label_vectors(y, predictions)
+    return arrays
+
+
 def require_same_rows(y: NDArray[Any], values: NDArray[Any], argument: str) -> None:
     """Refuse `values` unless it has one entry for each row of `y`."""
     if values.shape != y.shape:

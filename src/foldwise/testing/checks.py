@@ -8,7 +8,6 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from foldwise.dispatch import fresh_classifier, is_factory
 from foldwise.engine.isolation import seed_global_generators
@@ -205,6 +204,9 @@ def _evident_columns(scores: NDArray[Any], codes: NDArray[Any]) -> NDArray[np.in
     """
     on_top = scores >= scores.max(axis=1, keepdims=True)
     agreement = np.eye(scores.shape[1])[codes].T @ on_top / len(codes)
+    # Imported here to keep `import foldwise` quick.
+    from scipy.optimize import linear_sum_assignment
+
     own, columns = linear_sum_assignment(agreement, maximize=True)
     best = agreement[own, columns].sum()
     return np.asarray(columns if best > 0.8 and best > np.trace(agreement) + 0.2 else own)
