@@ -102,6 +102,21 @@ class HoldoutComparison(Presentable):
             return self.alternative
         return "better" if (self.difference > 0) == self.higher_is_better else "worse"
 
+    @property
+    def equivalence_interval(self) -> Interval | None:
+        """The two-sided interval at 1 - 2 alpha, which is inside `margin` just when "equivalent".
+
+        None without a margin, and when alpha is a half or more.
+        """
+        if self.margin is None or self.alpha >= 0.5:
+            return None
+        return replace(self.result, alternative="two-sided").confidence_interval(1 - 2 * self.alpha)
+
+    @property
+    def degenerate(self) -> bool:
+        """Whether a difference in AUC had no variance, so that nothing measures the uncertainty."""
+        return isinstance(self.result, DeLongResult) and bool(self.result.degenerate)
+
     def confidence_interval(self, level: float = 0.95) -> Interval:
         """Return the interval for `difference`, which is one-sided if the test is."""
         return self.result.confidence_interval(level)

@@ -41,6 +41,18 @@ class Record:
     seed: int
     versions: Mapping[str, str]
 
+    @property
+    def folds_follow_seed(self) -> bool:
+        """Whether the folds are the stratified ones that `seed` gives, not the caller's own."""
+        folds, target = self.folds, self.target
+        try:
+            drawn = Folds.stratified(
+                target.codes, folds.n_repeats, folds.n_folds, target.groups, self.seed
+            )
+        except ValueError:
+            return False
+        return np.array_equal(drawn.assignment, folds.assignment)
+
     def of(self, name: Any) -> Predictions:
         """Return one model's predictions on the folds."""
         if name not in self.predictions:
