@@ -15,7 +15,7 @@ from foldwise.folds import Folds
 from foldwise.metrics import Metric
 from foldwise.protocol import Classifier, FitContext, TrainingFold
 from foldwise.results.comparison import Comparison
-from foldwise.results.evaluation import Evaluation
+from foldwise.results.evaluation import Evaluation, load
 from foldwise.results.ranking import Ranking
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "compare",
     "compare_holdout",
     "evaluate",
+    "load",
     "matlab",
     "rank",
     "stats",
