@@ -7,6 +7,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import cached_property
 from queue import Empty, SimpleQueue
 from types import TracebackType
 from typing import Any, Self
@@ -14,6 +16,7 @@ from typing import Any, Self
 from foldwise.data.predictions import Predictions
 from foldwise.engine.backends import LostBatch, choose_backend
 from foldwise.engine.backlog import Backlog
+from foldwise.engine.cache import FitCache
 from foldwise.engine.collector import Collector
 from foldwise.engine.fitting import Report
 from foldwise.engine.plan import Batch, Fit, Job, Notice, Outcome, Part
@@ -48,7 +51,7 @@ class Engine:
         self._jobs = jobs
         self._on_fit = on_fit
         self._n_done = 0
-        self._backlog = Backlog(jobs, batch_quick_fits=cache is None)
+        self._cache = None if cache is None else FitCache(cache, jobs)
         self._collectors = {
             (position, model, part): Collector(design, job.target)
             for position, job in enumerate(jobs)
@@ -73,6 +76,7 @@ class Engine:
     ) -> None:
         try:
             self._backend.close(list(self._running))
+            self._salvage()
         finally:
             self._progress.close()
         if error is None:
@@ -87,7 +91,11 @@ class Engine:
             for position, job in enumerate(self._jobs)
             for fit in job.fits(position, range(job.folds.n_repeats) if chosen is None else chosen)
         ]
-        self._backlog.add(fits)
+        missing = [fit for fit in fits if not self._restore(fit)]
+        if not missing:
+            self._progress.show(self._n_done, lambda: 0.0)
+            return
+        self._backlog.add(missing)
         self._backend.expect(len(self._backlog))
         while self._backlog or self._running:
             self._hand_out()
@@ -102,6 +110,29 @@ class Engine:
     def predictions(self, job: int, model: int, part: Part, n_repeats: int) -> Predictions:
         """Return one model's predictions in the first `n_repeats` repeats."""
         return self._collectors[job, model, part].predictions(n_repeats)
+
+    @cached_property
+    def _backlog(self) -> Backlog:
+        # Sizing stacks builds trial networks, which a fully cached run should not wait for.
+        return Backlog(self._jobs, batch_quick_fits=self._cache is None)
+
+    def _restore(self, fit: Fit) -> bool:
+        """Take a fit from the cache, if it is there."""
+        outcome = None if self._cache is None else self._cache.get(fit)
+        if outcome is not None:
+            self._keep(outcome)
+        return outcome is not None
+
+    def _salvage(self) -> None:
+        """Store the fits that had finished, unread, when an error or Ctrl-C ended the run."""
+        if self._cache is None:
+            return
+        for future in self._running:
+            if future.done() and future.exception() is None:
+                # The error that ended the run matters more than one in storing these.
+                with suppress(OSError):
+                    for outcome in future.result().outcomes:
+                        self._cache.put(outcome)
 
     def _hand_out(self) -> None:
         while self._backlog and self._finished.empty():
@@ -121,6 +152,8 @@ class Engine:
             self._recover(batch, loss)
             return
         for outcome in report.outcomes:
+            if self._cache is not None:
+                self._cache.put(outcome)
             self._backlog.record(outcome)
             self._keep(outcome)
         if report.error is not None:
@@ -136,7 +169,7 @@ class Engine:
         named = " or ".join(self._jobs[fit.job].describe(fit) for fit in fits[:4])
         raise WorkerDiedError(
             f"A worker died ({loss}) while fitting {named}{' or another' * (len(fits) > 4)}. The "
-            "model crashed, or memory ran out; a smaller n_jobs needs less."
+            "model crashed, or memory ran out; fewer workers, or a smaller n_jobs, need less."
         ) from loss.__cause__
 
     def _keep(self, outcome: Outcome) -> None:
