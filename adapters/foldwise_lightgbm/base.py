@@ -18,10 +18,6 @@ class LightGBMClassifier(BoostedClassifier):
         self.score_kind = settings.score_kind_for(self.params.get("objective"))
         self.stops_early = self.params.get("early_stopping_round", 0) > 0
 
-    def cache_identity(self) -> object:
-        """Return the settings, without anything that was learned."""
-        return type(self), vars(self.for_fold(LightGBMClassifier.context))
-
     def own_categorical(self, X: Any) -> list[int]:
         """Return the positions that `categorical_feature` lists."""
         listed = settings.listed_columns(self.params.get("categorical_feature"))

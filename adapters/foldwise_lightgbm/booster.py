@@ -28,6 +28,9 @@ class BoosterTemplate(NativeClassifier):
 
     def __init__(self, booster: lightgbm.Booster) -> None:
         params = settings.canonical(booster.params)
+        if "objective" not in params:
+            # LightGBM 4.6 leaves `params` empty in a booster that was read from text.
+            params = settings.canonical(booster._get_loaded_param())
         _require_classifier(params)
         if all(name in params for name in _DEFAULT_SEEDS):
             _forget_recorded_defaults(params)

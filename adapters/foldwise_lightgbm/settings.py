@@ -56,7 +56,7 @@ def for_training(params: Mapping[str, Any], seed: int, n_classes: int) -> dict[s
     fold.pop("categorical_feature", None)
     if not fold.get("force_col_wise") and not fold.get("force_row_wise"):
         # Left alone, LightGBM picks a layout by timing both.
-        fold["force_col_wise"] = True
+        fold["force_row_wise"] = True
     objective = fold.get("objective")
     asked_for_columns = callable(objective) and fold.get("num_class", 1) > 1
     fold.pop("num_class", None)

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
+from sklearn.utils import get_tags
 
 from foldwise.adapting import Adapter, ScoreKind, as_vector, encode_labels
-from foldwise_sklearn import outputs, sharing
+from foldwise_sklearn import outputs, sharing, shortcuts
 from foldwise_sklearn.blueprint import blueprint_of
 from foldwise_sklearn.columns import encoder_for
 from foldwise_sklearn.metadata import fit_arguments, takes_weights
@@ -21,13 +22,13 @@ from foldwise_sklearn.structure import (
     flat_steps,
     is_search,
     is_stock,
+    stock_classes,
     variants,
     walk,
 )
 from foldwise_sklearn.untrained import untrained_estimator
 
-# Their trees are seeded one by one, so threads leave the fit unchanged. Not so the predictions.
-_THREADED_FITS = ("RandomForestClassifier", "ExtraTreesClassifier")
+_SEMI_SUPERVISED = {"SelfTrainingClassifier", "BaseLabelPropagation"}
 
 
 class SklearnAdapter(Adapter):
@@ -53,6 +54,8 @@ class SklearnAdapter(Adapter):
         parts = list(walk(self.estimator))
         self._same_in_every_fold = all(is_stock(part) and not is_search(part) for part in parts)
         self._searches = is_search(steps[-1]) or not is_stock(steps[-1]) or len(parts) > len(steps)
+        # These read the label -1 as "unlabelled", so they get numbered labels.
+        self._semi_supervised = any(stock_classes(part) & _SEMI_SUPERVISED for part in parts)
         # Fold models share this set, so that the first fit can vouch for the later ones.
         self._checked: set[str] = set()
 
@@ -118,13 +121,14 @@ class SklearnAdapter(Adapter):
         return self._config
 
     def _labels_for_fit(self, y: Any) -> NDArray[Any]:
-        """Keep the user's labels, which `class_weight` refers to, unless they would be refused."""
+        """Keep the user's labels, which `class_weight` refers to, where scikit-learn can."""
         labels = as_vector(y, "y")
         self.originals_ = None
-        if labels.dtype.kind in "biuU" or (labels.dtype.kind == "f" and not (labels % 1).any()):
+        plain = labels.dtype.kind in "biuU" or (labels.dtype.kind == "f" and not (labels % 1).any())
+        if plain and not self._semi_supervised:
             return labels
         classes, codes = encode_labels(labels)
-        if classes.dtype.kind in "biuU":
+        if classes.dtype.kind in "biuU" and not self._semi_supervised:
             return classes[codes]
         self.originals_ = classes
         return codes
@@ -144,11 +148,12 @@ class SklearnAdapter(Adapter):
     def _fit_final(self, model: Any, X: Any, y: Any, weights: Any) -> None:
         if weights is not None and not self.accepts_weights:
             raise TypeError(f"{self.name} takes no sample_weight. Fit it without weights.")
-        threaded = type(model).__name__ in _THREADED_FITS and is_stock(model)
+        threaded = shortcuts.fits_alike_on_threads(model)
         if threaded:
             model.n_jobs = self.context.n_threads
         with fit_arguments(model, X, y, weights, self.context.groups) as arguments:
-            model.fit(X, y, **arguments)
+            X, unchecked = shortcuts.prechecked(model, X)
+            model.fit(X, y, **arguments, **unchecked)
         if threaded:
             model.n_jobs = 1
 
@@ -192,4 +197,11 @@ def _require_classifier(estimator: Any) -> None:
             raise TypeError(
                 f"The model must be a classifier, but {final_name(candidate)} {found}. Pass a "
                 "classifier, or a pipeline that ends in one."
+            )
+        first = flat_steps(candidate)[0]
+        if is_stock(first) and get_tags(first).input_tags.pairwise:
+            raise ValueError(
+                f"{type(first).__name__} expects a precomputed kernel or distance matrix, but "
+                "folds split only the rows of X. Pass the features, and the kernel or metric as "
+                "a name or a function."
             )

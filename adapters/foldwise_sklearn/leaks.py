@@ -51,7 +51,7 @@ def check_value(value: Any) -> None:
     """Check a parameter that is copied as it is, such as a function, for fitted models."""
     if _is_booster(value):
         check_kept(value, "as a parameter")
-    for held in _held_by(value):
+    for held in _unpacked(_held_by(value)):
         if _is_booster(held) or (is_estimator(held) and is_fitted(held)):
             check_kept(held, f"inside {getattr(value, '__name__', type(value).__name__)}")
 
@@ -86,6 +86,16 @@ def _held_by(value: Any) -> Iterator[Any]:
             yield from _variables(value)
     elif not inspect.isclass(value) and not inspect.ismodule(value):
         yield from getattr(value, "__dict__", {}).values()
+
+
+def _unpacked(values: Iterator[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, dict):
+            yield from value.values()
+        elif isinstance(value, list | tuple):
+            yield from value
+        else:
+            yield value
 
 
 def _variables(function: Any) -> list[Any]:

@@ -51,14 +51,16 @@ def fit_arguments(estimator: Any, X: Any, y: Any, weights: Any, groups: Any) -> 
     offered = {} if weights is None else {"sample_weight": weights}
     if groups is not None and any(map(_wants_groups, parts)):
         offered["groups"] = groups
+    composite = len(parts) > 1 and not loses_routed_weights(estimator)
+    if offered and composite:
+        repair_routing(parts)
     if not offered:
         yield {}
-    elif len(parts) == 1 or not _routes(estimator):
+    elif not composite or not _routes(estimator):
         with config_context(enable_metadata_routing=False):
             yield {name: value for name, value in offered.items() if _takes(estimator, name)}
     else:
         with config_context(enable_metadata_routing=True):
-            repair_routing(parts)
             for part in walk(estimator):
                 _request(part, list(offered))
             used = {name: value for name, value in offered.items() if _consumes(estimator, name)}
@@ -110,8 +112,6 @@ def _wants_groups(estimator: Any) -> bool:
 
 def _routes(estimator: Any) -> bool:
     """Return whether `estimator` passes metadata on when routing is switched on."""
-    if loses_routed_weights(estimator):
-        return False
     try:
         return isinstance(get_routing_for_object(estimator), MetadataRouter)
     except NotImplementedError:  # One of its parts refuses.

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from foldwise.adapting import ScoreKind, score_columns
 from foldwise_sklearn.embedded import Embedded
+from foldwise_sklearn.shortcuts import prechecked
 from foldwise_sklearn.structure import is_search, is_stock, variants
 
 # `predict` is the first highest column of `predict_proba`, by definition.
@@ -63,7 +64,8 @@ def decider(estimator: Any) -> Any:
 def scores_of(estimator: Any, X: Any, kind: ScoreKind) -> NDArray[Any]:
     """Return one column for each class, in the order of `estimator.classes_`."""
     if kind == "probability":
-        return score_columns(estimator.predict_proba(X), kind)
+        X, unchecked = prechecked(estimator, X)
+        return score_columns(estimator.predict_proba(X, **unchecked), kind)
     _ask_for_class_margins(estimator)
     return score_columns(estimator.decision_function(X), kind)
 

@@ -6,35 +6,54 @@ import inspect
 from typing import Any
 
 from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin, is_classifier
 from sklearn.preprocessing import TargetEncoder
 
 from foldwise.adapting import as_classifier
 from foldwise_sklearn.embedded import Embedded
-from foldwise_sklearn.structure import splits_by_group, stock_classes
+from foldwise_sklearn.structure import (
+    flat_steps,
+    is_search,
+    splits_by_group,
+    stock_classes,
+    variants,
+)
+
+_OWN_SCORER = {"RFECV", "LogisticRegressionCV"}
 
 
 def loses_routed_weights(estimator: Any) -> bool:
     """Return whether `estimator` uses weights only if they are passed with routing off.
 
-    AdaBoost raises an error for routed weights. Bagging resamples by its weights, but asks for
-    them only if its base model does.
+    AdaBoost raises an error for routed weights, and RidgeClassifierCV recurses without end.
+    Bagging resamples by its weights, but asks for them only if its base model does.
     """
-    return bool(stock_classes(estimator) & {"_RoutingNotSupportedMixin", "BaseBagging"})
+    return bool(
+        stock_classes(estimator) & {"_RoutingNotSupportedMixin", "BaseBagging", "_BaseRidgeCV"}
+    )
 
 
 def repair_routing(parts: list[Any]) -> None:
     """Change the estimators inside `parts[0]`, in place, into ones that routing works for."""
     for part in parts:
-        if "RFECV" in stock_classes(part) and part.scoring is None:
+        if stock_classes(part) & _OWN_SCORER and part.scoring in (None, "warn"):
             # It would make this scorer itself, with no request for weights.
-            part.scoring = "accuracy" if is_classifier(part.estimator) else "r2"
+            part.scoring = "accuracy" if is_classifier(getattr(part, "estimator", part)) else "r2"
+        elif (
+            is_search(part) and part.scoring is None and all(map(_scores_accuracy, variants(part)))
+        ):
+            # The `score` method of a composite model would get no weights.
+            part.scoring = "accuracy"
         if type(part) is TargetEncoder and _TAKES_PARAMS:
             part.__class__ = _TargetEncoder
         elif not isinstance(part, Embedded):
             for name, value in part.get_params(deep=False).items():
                 if any(map(_needs_embedding, _items(value))):
                     setattr(part, name, _embedded(value))
+
+
+def _scores_accuracy(estimator: Any) -> bool:
+    return getattr(type(flat_steps(estimator)[-1]), "score", None) is ClassifierMixin.score
 
 
 def _needs_embedding(value: Any) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -46,13 +45,12 @@ class SkorchAdapter(Adapter):
                 f"The model must be a classifier, but it is skorch's {type(net).__name__}. Pass a "
                 "NeuralNetClassifier or a NeuralNetBinaryClassifier."
             )
-        self.estimator = clone(net)
         self.name = type(net).__name__
         self.response_name = getattr(net, "response_name", None)
-        _refuse_outside_state(self.estimator)
+        _refuse_outside_state(net)
         try:
             with seeded(0):
-                _reset_modules(self.estimator)
+                self.estimator = _untrained(net)
         except TypeError as error:
             raise ValueError(
                 "The skorch net holds a built module, whose weights would carry over into every "
@@ -73,16 +71,14 @@ class SkorchAdapter(Adapter):
         self.classes_, codes = encode_labels(y)
         categorical = categorical_columns(X, self.context.categorical)
         self.encoder_ = OneHot(categorical).fit(X) if categorical or is_frame(X) else None
-        net = clone(self.estimator).set_params(verbose=0)
-        self._split_by_group(net, codes)
-        binary = isinstance(net, skorch.NeuralNetBinaryClassifier)
+        binary = isinstance(self.estimator, skorch.NeuralNetBinaryClassifier)
         if binary and len(self.classes_) > 2:
             raise ValueError(
                 f"{self.name} needs two classes, but y has {len(self.classes_)}. Use a "
                 "NeuralNetClassifier."
             )
-        with seeded(self.context.seed), _private_checkpoints(net):
-            _reset_modules(net)
+        with seeded(self.context.seed), _private_checkpoints(_untrained(self.estimator)) as net:
+            self._split_by_group(net, codes)
             net.fit(self.prepare(X), codes.astype(np.float32 if binary else np.int64))
         self.model_ = net
         if len(net.history) and not np.isfinite(net.history[-1, "train_loss"]):
@@ -135,8 +131,11 @@ def _modules(net: Any) -> dict[str, Any]:
     return {name: value for name, value in net.get_params(deep=False).items() if is_module(value)}
 
 
-def _reset_modules(net: Any) -> None:
-    net.set_params(**{name: fresh_copy(module) for name, module in _modules(net).items()})
+def _untrained(net: Any) -> Any:
+    """Return a silent copy of `net` in which any built module has new weights."""
+    new = clone(net).get_params(deep=False)
+    new |= {name: fresh_copy(module) for name, module in _modules(net).items()}
+    return type(net)(**new).set_params(verbose=0)
 
 
 def _callbacks(net: Any) -> list[Any]:
@@ -159,11 +158,10 @@ def _refuse_outside_state(net: Any) -> None:
 
 
 @contextmanager
-def _private_checkpoints(net: Any) -> Iterator[None]:
+def _private_checkpoints(net: Any) -> Iterator[Any]:
     """Send checkpoints to a folder of this fit's own, so that no fold loads another's."""
-    net.callbacks = copy.deepcopy(net.callbacks)
     with ExitStack() as cleanup:
         for callback in _callbacks(net):
             if isinstance(callback, Checkpoint | TrainEndCheckpoint):
                 callback.dirname = cleanup.enter_context(tempfile.TemporaryDirectory())
-        yield
+        yield net

@@ -97,7 +97,6 @@ def flat_steps(estimator: Any) -> list[Any]:
     plain = (
         type(estimator) is Pipeline
         and estimator.memory is None
-        and estimator.transform_input is None
         and not getattr(estimator, "_skl_callbacks", None)
     )
     if not plain:

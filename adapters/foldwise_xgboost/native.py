@@ -88,10 +88,6 @@ class NativeClassifier(BoostedClassifier):
             self.early_stopping_rounds, fresh_callbacks(self.callbacks)
         )
 
-    def cache_identity(self) -> object:
-        """Return the settings, without anything that was learned."""
-        return type(self), vars(self.for_fold(NativeClassifier.context))
-
     def train(self, rows: Rows, validation: Rows | None) -> Any:
         """Return a `Booster` trained on `rows`."""
         params = self.params | self._objective()

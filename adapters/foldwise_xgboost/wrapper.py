@@ -108,8 +108,8 @@ def _has_learned_base_score(model: XGBClassifier, trained: bool) -> bool:
     if model.base_score is None or model.booster is None:
         return False
     if not trained:
-        # A clone of a loaded model has no booster to ask, but keeps the list that was loaded.
-        return isinstance(model.base_score, list)
+        # A clone of a loaded model has no booster to ask, but keeps the loaded value's type.
+        return isinstance(model.base_score, list | str)
     config = json.loads(model.get_booster().save_config())
     return bool(config["learner"]["learner_model_param"]["boost_from_average"] == "1")
 

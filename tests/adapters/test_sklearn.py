@@ -37,6 +37,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import all_estimators
@@ -194,6 +195,14 @@ def test_labels_that_sklearn_refuses_are_numbered_for_it(names):
     assert_array_equal(fitted(TREE, y=names[CODES]).predict(X), expected)
 
 
+@pytest.mark.filterwarnings("ignore:y contains no unlabeled")
+@pytest.mark.parametrize("model", [SelfTrainingClassifier(GaussianNB()), LabelSpreading(gamma=1)])
+@pytest.mark.parametrize("names", [np.array([-1, 0, 1]), np.array(list("abc"))])
+def test_minus_one_is_a_class_for_semi_supervised_models(model, names):
+    expected = names[clone(model).fit(X[TRAIN], CODES[TRAIN]).predict(X)]
+    assert_array_equal(fitted(model, y=names[CODES]).predict(X), expected)
+
+
 FOREST = RandomForestClassifier(3)
 RANDOM = {
     "bare": FOREST,
@@ -255,14 +264,24 @@ def test_no_part_keeps_the_users_n_jobs():
 
 
 def test_logistic_regression_is_not_made_to_warn_of_n_jobs():
+    model = LogisticRegression()
+    model.n_jobs = -1  # The argument is gone in scikit-learn 1.10.
     with warnings.catch_warnings(action="error"):
-        assert fitted(LogisticRegression(n_jobs=-1)).model_.n_jobs is None
+        assert fitted(model).model_.get_params().get("n_jobs") is None
 
 
 def test_a_larger_thread_budget_gives_identical_scores():
     forest = RandomForestClassifier(20, min_samples_leaf=7)
     one, three = (fitted(forest, n_threads=n).predict_scores(X) for n in (1, 3))
     assert_array_equal(one, three)
+
+
+def test_a_tree_still_checks_what_is_not_a_plain_matrix():
+    with pytest.raises(ValueError, match="too large"), np.errstate(over="ignore"):
+        fitted(TREE, X * 1e39)
+    with pytest.raises(ValueError, match="does not match"):
+        as_classifier(TREE).fit(X, Y[:9])
+    assert_same_as_sklearn(TREE, (X * 1e9).astype(np.int64)[::-1, ::2])
 
 
 def test_the_callers_configuration_travels_with_the_model():
@@ -314,6 +333,7 @@ def test_later_folds_equal_the_first(missing):
     [
         (LinearRegression(), "is a regressor"),
         (KMeans(), "is a clusterer"),
+        (SVC(kernel="precomputed"), "precomputed kernel"),
         (make_pipeline(StandardScaler()), "no predict"),
         (GridSearchCV(SVC(), {"C": [1]}, refit=False), "refit=False"),
     ],

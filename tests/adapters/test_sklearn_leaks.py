@@ -103,6 +103,7 @@ LEAKS = {
     "own clone": KeepsItself().fit(X, Y),
     "bound method": after(MEMORISED.predict_proba),
     "lambda": after(lambda X: MEMORISED.predict_proba(X)),
+    "list in lambda": after(lambda X, models=[MEMORISED]: models[0].predict_proba(X)),
     "partial": after(functools.partial(apply, MEMORISED)),
     "callable object": after(Callable(MEMORISED)),
     "booster parameter": Holder(BOOSTER),

@@ -16,7 +16,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.feature_selection import RFECV, SelectFromModel, SequentialFeatureSelector
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeClassifierCV
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -121,6 +121,7 @@ BOOSTED = AdaBoostClassifier(TREE, n_estimators=3, random_state=0)
         BaggingClassifier(TREE, 3, random_state=0),
         BaggingClassifier(KNeighborsClassifier(), 3, random_state=0),
         CalibratedClassifierCV(TREE, cv=2),
+        search(CalibratedClassifierCV(RidgeClassifierCV(), cv=2)),
         search(LogisticRegressionCV(Cs=3, cv=2)),
         search(LogisticRegressionCV(Cs=3, cv=2, scoring="neg_log_loss")),
         search(BaggingClassifier(KNeighborsClassifier(), 3, random_state=0)),
@@ -145,6 +146,18 @@ def test_a_search_picks_by_weighted_scores(scoring):
     model = as_classifier(GridSearchCV(stump, grid, cv=2, scoring=scoring))
     for favoured in (0, 1):
         assert set(model.fit(X, Y, np.where(favoured == Y, 1.8, 0.2)).predict(X)) == {favoured}
+
+
+def test_a_search_over_a_committee_scores_with_weights():
+    committee = VotingClassifier([("a", TREE)])
+    scores = [
+        as_classifier(VotingClassifier([("s", search(model))]))
+        .fit(X, Y, WEIGHTS)
+        .model_.estimators_[0]
+        .best_score_
+        for model in (committee, TREE)
+    ]
+    assert scores[0] == scores[1]
 
 
 def test_a_target_encoder_beside_a_weighted_step():

@@ -36,6 +36,10 @@ class Adapter(ABC):
         model.context = context
         return model
 
+    def cache_identity(self) -> object:
+        """Return the settings that decide a fit, without anything that was learned."""
+        return type(self), vars(self.for_fold(Adapter.context))
+
     @abstractmethod
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from `X` and the labels `y`, discarding all earlier learning."""
