@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from foldwise.presentation.description import Column, Description
 from foldwise.presentation.names import printable, width, wrap
@@ -23,10 +24,27 @@ _ESCAPES = str.maketrans(
         '"': r"\texttt{\char34}",
     }
 )
-# What fits a page of the article class in \small, in characters and in lines.
-_PAGE_WIDTH, _PAGE_LINES = 82, 32
-_COLUMN_GAP = 3
-_NAME_WIDTH, _HEADING_WIDTH = 22, 12
+# A page of the article class, in characters of \small and in lines.
+_PAGE_WIDTH, _PAGE_LINES = 80, 32
+_HEADING_WIDTH = 12
+# Facts that the tables themselves hold, or that are advice rather than findings.
+_NOT_REMARKS = ("estimates", "difference", "next")
+
+
+class _Style(NamedTuple):
+    """How tightly a table is set: its commands, and sizes in characters."""
+
+    commands: str
+    letter: float
+    column_gap: float
+    name_width: int
+
+
+_ROOMY, _TIGHT = r"\small", r"\footnotesize\setlength{\tabcolsep}{3pt}"
+_STYLES = (
+    _Style(_ROOMY, 1.0, 3.0, 40),
+    *(_Style(_TIGHT, 0.9, 1.4, name_width) for name_width in (40, 28, 20, 14)),
+)
 
 
 def as_latex(
@@ -36,10 +54,17 @@ def as_latex(
     table = description.table(name)
     if caption is None:
         caption = escape(f"{table.title}. {description.headline()}")
-    facts = [f"{label.capitalize()}: {fact}." for label, fact in description.facts()]
+    facts = [
+        f"{topic.capitalize()}: {fact}."
+        for topic, fact in description.facts()
+        if topic not in _NOT_REMARKS
+    ]
     remarks = escape(" ".join(filter(None, [table.key, *facts, *description.notes()])))
+    style = min(_STYLES, key=lambda style: len(list(_fit_width(table.columns, style))))
     parts = [
-        _tabular(columns, rows) for columns in _fit_width(table.columns) for rows in _pages(columns)
+        _tabular(columns, rows, style)
+        for columns in _fit_width(table.columns, style)
+        for rows in _pages(columns, style)
     ]
     floats = []
     for number, part in enumerate(parts):
@@ -48,7 +73,7 @@ def as_latex(
             lines.append(r"\tablename~\thetable{} (continued)\par")
         else:
             lines.append(rf"\caption{{{caption}}}" + (rf"\label{{{label}}}" if label else ""))
-        lines += [r"\smallskip\small", *part]
+        lines += [r"\smallskip" + style.commands, *part]
         if number == len(parts) - 1:
             lines += [r"\par\smallskip", rf"{{\footnotesize\raggedright {remarks}\par}}"]
         # LaTeX can hold back only so many floats before it gives up.
@@ -63,39 +88,45 @@ def escape(text: str) -> str:
     return re.sub(r"([-',])(?=\1)", r"\1{}", printable(text).translate(_ESCAPES))
 
 
-def _heading_lines(column: Column) -> list[str]:
-    return wrap(column.heading, max(_HEADING_WIDTH, _cells_width(column)))
+def _cell_lines(column: Column, row: int, style: _Style) -> list[str]:
+    cell = column.cells[row]
+    return [cell] if column.numeric else wrap(cell, style.name_width)
 
 
-def _cell_lines(column: Column, cell: str) -> list[str]:
-    return [cell] if column.numeric else wrap(cell, _NAME_WIDTH)
+def _cells_width(column: Column, style: _Style) -> int:
+    rows = range(len(column.cells))
+    return max(width(line) for row in rows for line in _cell_lines(column, row, style))
 
 
-def _cells_width(column: Column) -> int:
-    return max(width(line) for cell in column.cells for line in _cell_lines(column, cell))
+def _heading_lines(column: Column, style: _Style) -> list[str]:
+    return wrap(column.heading, max(_HEADING_WIDTH, _cells_width(column, style)))
 
 
-def _width(column: Column) -> int:
-    return _COLUMN_GAP + max(_cells_width(column), *map(width, _heading_lines(column)))
+def _width(column: Column, style: _Style) -> float:
+    letters = max(_cells_width(column, style), *map(width, _heading_lines(column, style)))
+    return style.column_gap + style.letter * letters
 
 
-def _fit_width(columns: Sequence[Column]) -> Iterator[list[Column]]:
+def _fit_width(columns: Sequence[Column], style: _Style) -> Iterator[list[Column]]:
     """Split columns into sets that fit the page, each led by the names that identify a row."""
     n_names = next((i for i, column in enumerate(columns) if column.numeric), 1)
     part = list(columns[:n_names])
+    used = names_width = sum(_width(column, style) for column in part)
     for column in columns[n_names:]:
-        if len(part) > n_names and sum(map(_width, [*part, column])) > _PAGE_WIDTH:
+        needed = _width(column, style)
+        if len(part) > n_names and used + needed > _PAGE_WIDTH:
             yield part
-            part = part[:n_names]
+            part, used = part[:n_names], names_width
         part.append(column)
+        used += needed
     yield part
 
 
-def _pages(columns: Sequence[Column]) -> Iterator[range]:
+def _pages(columns: Sequence[Column], style: _Style) -> Iterator[range]:
     start = used = 0
     n_rows = len(columns[0].cells)
     for row in range(n_rows):
-        height = max(len(_cell_lines(column, column.cells[row])) for column in columns)
+        height = max(len(_cell_lines(column, row, style)) for column in columns)
         if used and used + height > _PAGE_LINES:
             yield range(start, row)
             start, used = row, 0
@@ -103,12 +134,11 @@ def _pages(columns: Sequence[Column]) -> Iterator[range]:
     yield range(start, n_rows)
 
 
-def _tabular(columns: Sequence[Column], rows: range) -> list[str]:
-    sides = ["r" if column.numeric else "l" for column in columns]
-    head = [_stack(_heading_lines(it), "b", side) for it, side in zip(columns, sides, strict=True)]
-    body = [[_cell(column, column.cells[row]) for column in columns] for row in rows]
+def _tabular(columns: Sequence[Column], rows: range, style: _Style) -> list[str]:
+    head = [_stack(_heading_lines(column, style), "b", _side(column)) for column in columns]
+    body = [[_cell(column, row, style) for column in columns] for row in rows]
     return [
-        rf"\begin{{tabular}}{{{''.join(sides)}}}",
+        rf"\begin{{tabular}}{{{''.join(map(_side, columns))}}}",
         r"\toprule",
         " & ".join(head) + r" \\",
         r"\midrule",
@@ -118,15 +148,20 @@ def _tabular(columns: Sequence[Column], rows: range) -> list[str]:
     ]
 
 
-def _cell(column: Column, cell: str) -> str:
+def _side(column: Column) -> str:
+    return "r" if column.numeric else "l"
+
+
+def _cell(column: Column, row: int, style: _Style) -> str:
     if not column.numeric:
-        return _stack(_cell_lines(column, cell), "t", "l")
-    powers = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", cell)
+        # The indent shows where one name ends and the next begins.
+        return _stack(_cell_lines(column, row, style), "t", "l", indent=r"\enspace ")
+    powers = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", column.cells[row])
     return re.sub(r"(< )?-?\d[\d.]*(\\times10\^\{-?\d+\})?", r"$\g<0>$", powers)
 
 
-def _stack(lines: Sequence[str], anchor: str, side: str) -> str:
-    text = r" \\ ".join(map(escape, lines))
+def _stack(lines: Sequence[str], anchor: str, side: str, indent: str = "") -> str:
+    text = rf" \\ {indent}".join(map(escape, lines))
     if len(lines) == 1:
         return text
     return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"

@@ -22,12 +22,12 @@ class Scale:
     def of(
         cls, values: Iterable[float], details: Iterable[float] = (), margin: float | None = None
     ) -> Scale:
-        """Give the largest of `values` three digits, and the smallest of `details` two."""
+        """Give the largest of `values` at least three digits, and the smallest of `details` two."""
         size = max((abs(value) for value in values if isfinite(value)), default=0.0) or 0.1
         if not _PLAIN_SIZES[0] <= size < _PLAIN_SIZES[1]:
             return cls(None, margin)
         detail = min((abs(it) for it in details if it and isfinite(it)), default=size)
-        wanted = max(_decimals(size, 3), _decimals(detail, 2))
+        wanted = max(_decimals(size, 4 if size >= 1 else 3), _decimals(detail, 2))
         return cls(min(wanted, _decimals(size, _MOST_DIGITS)), margin)
 
     def number(self, value: float) -> str:

@@ -13,31 +13,33 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from foldwise.presentation.description import Description
+
 
 class Presentable:
     """Base of all results."""
 
     def __str__(self) -> str:
-        from foldwise.presentation import as_text, describe
+        from foldwise.presentation.text import as_text
 
-        return as_text(describe(self))
+        return as_text(self._description())
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        from foldwise.presentation import as_html, describe
+        from foldwise.presentation.html import as_html
 
-        return as_html(describe(self))
+        return as_html(self._description())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the unrounded figures, the settings and the notes, ready for `json.dump`.
 
         JSON has no infinity, so an open end of an interval, or an infinite statistic, is None.
         """
-        from foldwise.presentation import as_dict, describe
+        from foldwise.presentation.export import as_dict
 
-        return as_dict(describe(self))
+        return as_dict(self._description())
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return one of the result's tables, unrounded, as a pandas frame.
@@ -51,9 +53,9 @@ class Presentable:
             - an evaluation: "models" and "folds";
             - a ranking: "models", "pairs" and, across data sets, "scores".
         """
-        from foldwise.presentation import as_frame, describe
+        from foldwise.presentation.export import as_frame
 
-        return as_frame(describe(self), table)
+        return as_frame(self._description(), table)
 
     def to_latex(
         self, table: str | None = None, *, caption: str | None = None, label: str | None = None
@@ -69,9 +71,9 @@ class Presentable:
         label : str, optional
             The table's label, for references to it.
         """
-        from foldwise.presentation import as_latex, describe
+        from foldwise.presentation.latex import as_latex
 
-        return as_latex(describe(self), table, caption, label)
+        return as_latex(self._description(), table, caption, label)
 
     def plot(self, kind: str | None = None, ax: Axes | None = None, *, titles: bool = True) -> Axes:
         """Draw the result with matplotlib, and return the axes.
@@ -90,9 +92,9 @@ class Presentable:
         titles : bool
             Whether to add the title and the caption. A paper has its own.
         """
-        from foldwise.presentation import describe, plot
+        from foldwise.presentation.plots import plot
 
-        return plot(describe(self), kind, ax, titles=titles)
+        return plot(self._description(), kind, ax, titles=titles)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one self-contained HTML file with the plots, tables and a methods paragraph.
@@ -107,6 +109,11 @@ class Presentable:
         pathlib.Path
             The file written.
         """
-        from foldwise.presentation import describe, write_report
+        from foldwise.presentation.report import write_report
 
-        return write_report(describe(self), path)
+        return write_report(self._description(), path)
+
+    def _description(self) -> Description:
+        from foldwise.presentation.descriptions import describe
+
+        return describe(self)

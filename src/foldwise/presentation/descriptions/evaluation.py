@@ -91,7 +91,9 @@ class DescribedEvaluation(Description):
             Column(heading, [str(at[axis]) for at in places], numeric=False)
             for axis, heading in enumerate(("repeat", "fold"))
         ]
-        columns += [Column(name, [number(it[at]) for at in places]) for name, it in values.items()]
+        columns += [
+            Column(name, list(map(number, it.ravel().tolist()))) for name, it in values.items()
+        ]
         records = [
             {"model": name, "repeat": at[0], "fold": at[1], "value": it[at]}
             for name, it in values.items()

@@ -124,7 +124,7 @@ class DescribedRanking(Description, Generic[Result]):
     def testing_sentences(self, cited_test: str) -> list[str]:
         """Return the sentences of a methods section that give the pairwise tests."""
         result = self.result
-        which = f"Each pair of the {len(result.names)} models was compared"
+        which = "Each pair of models was compared"
         if result.control is not None:
             which = f"Each other model was compared with the control, {result.control},"
         adjusted = ""

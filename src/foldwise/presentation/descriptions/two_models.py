@@ -15,7 +15,7 @@ from foldwise.presentation.descriptions.phrases import Ends, direction, ends, in
 from foldwise.results.comparison import Comparison
 from foldwise.results.holdout import HoldoutComparison
 
-Result = TypeVar("Result", Comparison, HoldoutComparison)
+Result = TypeVar("Result", bound=Comparison | HoldoutComparison)
 
 
 class DescribedTwoModels(Description, Generic[Result]):
@@ -26,7 +26,7 @@ class DescribedTwoModels(Description, Generic[Result]):
     def __init__(
         self, result: Result, test_name: str, estimates: Sequence[float], interval: Ends | None
     ) -> None:
-        self.result: Result = result
+        self.result = result
         self.first, self.second = result.names
         self.test_name, self.estimates, self.interval = test_name, estimates, interval
         detail = reach(interval) if 0 < reach(interval) < inf else result.difference

@@ -66,7 +66,7 @@ class Canvas:
     def text(self, text: str | Sequence[str], at: tuple[float, float], **options: Any) -> Text:
         """Write one line, or several. The options are those of `Axes.annotate`."""
         joined = printable(text) if isinstance(text, str) else "\n".join(text)
-        options = {"fontsize": FONT_SIZE, "va": "center", "annotation_clip": False} | options
+        options = {"fontsize": FONT_SIZE, "va": "center", "annotation_clip": False, **options}
         if "xytext" in options:
             options["textcoords"] = "offset points"
         return self.ax.annotate(joined, at, **options, **self._literal(joined))

@@ -43,7 +43,8 @@ def on_axes(chart: charts.Chart, ax: Axes | None, *, titles: bool) -> Axes:
         warn(
             f"No font that matplotlib knows has {''.join(sorted(canvas.missing_letters)[:10])!r}, "
             "so the plot shows boxes there. Install one that does, such as Noto Sans for that "
-            "script, or use report(), which leaves such text to the browser."
+            "script, and clear matplotlib's font cache; or use report(), which leaves such text to "
+            "the browser."
         )
     return canvas.ax
 

@@ -49,7 +49,9 @@ def draw_difference(canvas: Canvas, chart: DifferenceChart) -> None:
     reach = 1 - (heights[0] - _SWARM / 2 if heights else top) / bottom
     ax.axvline(0, ymax=reach, color=GREY, linewidth=1, zorder=1)
     if margins:
-        ax.axvspan(*margins, ymax=reach, color=ORANGE, alpha=0.13, linewidth=0, zorder=0)
+        ax.axvspan(
+            margins[0], margins[1], 0, reach, color=ORANGE, alpha=0.13, linewidth=0, zorder=0
+        )
 
 
 def draw_posterior(canvas: Canvas, chart: PosteriorChart) -> None:
@@ -84,11 +86,15 @@ def _name_the_sides(canvas: Canvas, left: str, right: str) -> float:
 
 def _swarm(values: Sequence[float]) -> NDArray[np.float64]:
     """Return offsets that stack near-equal values, of which error rates have many."""
-    _, edges = np.histogram([0.0, *values], bins=60)
-    bins = np.digitize(values, edges[1:-1])
-    step = min(_DOT, 0.9 * _SWARM / np.bincount(bins).max())
+    order = np.argsort(values).tolist()
+    dot_width = 2 * max(map(abs, values)) * _DOT / PLOT_WIDTH
+    stacks = [[order[0]]]
+    for place in order[1:]:
+        if values[place] - values[stacks[-1][0]] > dot_width:
+            stacks.append([])
+        stacks[-1].append(place)
+    step = min(_DOT, 0.9 * _SWARM / max(map(len, stacks)))
     offsets = np.empty(len(values))
-    for number in np.unique(bins):
-        members = np.flatnonzero(bins == number)
-        offsets[members] = step * (np.arange(len(members)) - (len(members) - 1) / 2)
+    for stack in stacks:
+        offsets[stack] = step * (np.arange(len(stack)) - (len(stack) - 1) / 2)
     return offsets
