@@ -131,7 +131,11 @@ def _for_foldwise(model: Any) -> Any:
     from foldwise_torch import TorchClassifier
 
     return TorchClassifier(
-        model.make_module, epochs=model.epochs, batch_size=model.batch_size, lr=model.lr
+        model.make_module,
+        epochs=model.epochs,
+        batch_size=model.batch_size,
+        lr=model.lr,
+        standardize=False,
     )
 
 
@@ -144,6 +148,8 @@ def _for_peers(model: Any, X: Any, y: Any, *, one_thread: bool) -> Any:
             partial(model.make_module, X.shape[1], len(np.unique(y))),
             criterion=torch.nn.CrossEntropyLoss,
             optimizer=torch.optim.AdamW,
+            optimizer__eps=1e-6,
+            optimizer__weight_decay=0,
             lr=model.lr,
             max_epochs=model.epochs,
             batch_size=model.batch_size,
