@@ -11,7 +11,7 @@ import types
 import weakref
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,7 @@ _DESCRIBERS: dict[type | tuple[type, ...], Callable[[Any], object]] = {
     (staticmethod, classmethod): lambda method: method.__func__,
     property: lambda it: (it.fget, it.fset, it.fdel),
     cached_property: lambda it: it.func,
+    (TypeVar, ParamSpec): repr,
     weakref.ref: lambda reference: [reference()],
 }
 

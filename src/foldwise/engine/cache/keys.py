@@ -44,8 +44,8 @@ class Keys:
         for name, cause in refusals.items():
             warn(
                 f"The model {name!r} is not cached, because a change to it could go unnoticed: "
-                f"{cause}. Create that inside fit, or give the object that holds it a "
-                "cache_identity() method that returns its settings."
+                f"{cause}. Keep that out of the model's attributes and code, or give the object "
+                "that holds it a cache_identity() method that returns its settings."
             )
 
     def of(self, fit: Fit) -> str | None:

@@ -42,7 +42,13 @@ def _pandas_column(column: Any) -> object:
     dtype = column.dtype
     if dtype.name == "category":
         return dtype.categories, dtype.ordered, column.array.codes
-    return repr(dtype), column.to_numpy(dtype=None if isinstance(dtype, np.dtype) else object)
+    if isinstance(dtype, np.dtype):
+        return column.to_numpy()
+    # Times with a zone and nullable numbers would take far longer as Python objects.
+    if hasattr(column.array, "asi8"):
+        return repr(dtype), column.array.asi8
+    plain = getattr(dtype, "numpy_dtype", object) if dtype.kind in "biufmM" else object
+    return repr(dtype), np.asarray(column.isna()), column.dropna().to_numpy(dtype=plain)
 
 
 def _column(column: nw.Series[Any]) -> object:
