@@ -25,6 +25,7 @@ from foldwise.errors import WorkerDiedError
 
 # How often to look for lanes that have come up, while no batch ends.
 _POLL_SECONDS = 0.05
+_FITS_NAMED = 3
 
 
 class Engine:
@@ -164,13 +165,20 @@ class Engine:
         if not loss.started or (loss.can_retry and len(batch.fits) > 1):
             self._backlog.retry_singly(batch)
             return
-        suspects = [batch] if loss.can_retry else [batch, *self._running.values()]
-        fits = [fit for suspect in suspects for fit in suspect.fits]
-        named = " or ".join(self._jobs[fit.job].describe(fit) for fit in fits[:4])
+        suspects = [batch]
+        if not loss.can_retry:
+            # A broken pool fails all its tasks alike, without saying whose worker died.
+            running = self._running.items()
+            suspects += [other for it, other in running if not it.done() or it.exception()]
         raise WorkerDiedError(
-            f"A worker died ({loss}) while fitting {named}{' or another' * (len(fits) > 4)}. The "
-            "model crashed, or memory ran out; fewer workers, or a smaller n_jobs, need less."
+            f"A worker died ({loss}) while fitting {' or '.join(map(self._describe, suspects))}. "
+            "The model crashed, or memory ran out; fewer workers, or a smaller n_jobs, need less."
         ) from loss.__cause__
+
+    def _describe(self, batch: Batch) -> str:
+        named, others = batch.fits[:_FITS_NAMED], len(batch.fits) - _FITS_NAMED
+        text = " or ".join(map(self._jobs[batch.job].describe, named))
+        return f"{text} or one of the next {others}" if others > 0 else text
 
     def _keep(self, outcome: Outcome) -> None:
         fit = outcome.fit
