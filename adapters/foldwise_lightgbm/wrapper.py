@@ -50,7 +50,9 @@ class WrappedClassifier(LightGBMClassifier):
     def train(self, rows: Rows, validation: Rows | None) -> Any:
         params = {_WRAPPER_NAMES.get(name, name): v for name, v in self._fold_params().items()}
         if isinstance(params.get("class_weight"), Mapping):
-            params["class_weight"] = class_weights_by_code(params["class_weight"], self.classes_)
+            params["class_weight"] = class_weights_by_code(
+                params["class_weight"], self.classes_, self.context
+            )
         if self._class is LGBMClassifier:
             model = LGBMClassifier(**params)
         else:

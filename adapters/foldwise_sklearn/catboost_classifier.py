@@ -99,7 +99,9 @@ class CatBoostAdapter(BoostedClassifier):
             keyed = (
                 weights if isinstance(weights, Mapping) else dict(zip(names, weights, strict=True))
             )
-            params["class_weights"] = list(class_weights_by_code(keyed, self.classes_).values())
+            params["class_weights"] = list(
+                class_weights_by_code(keyed, self.classes_, self.context).values()
+            )
 
 
 class _TextLevels:

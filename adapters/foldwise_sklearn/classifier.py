@@ -56,6 +56,7 @@ class SklearnAdapter(Adapter):
         self._searches = is_search(steps[-1]) or not is_stock(steps[-1]) or len(parts) > len(steps)
         # These read the label -1 as "unlabelled", so they get numbered labels.
         self._semi_supervised = any(stock_classes(part) & _SEMI_SUPERVISED for part in parts)
+        self._draws_in_c = any(map(_draws_in_c, parts))
         # Fold models share this set, so that the first fit can vouch for the later ones.
         self._checked: set[str] = set()
 
@@ -68,8 +69,10 @@ class SklearnAdapter(Adapter):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         context = self.context
         steps = [blueprint.build(context.seed) for blueprint in self._blueprints]
+        if context.absent_classes:
+            _drop_class_weights(steps, context.absent_classes)
         y = self._labels_for_fit(y)
-        with config_context(**self._fit_config()):
+        with config_context(**self._fit_config()), self._turn_at_the_c_generator():
             self.encoder_ = self._encoder(steps, X)
             if self.encoder_ is not None:
                 X = self.encoder_.fit(X).transform(X)
@@ -114,6 +117,9 @@ class SklearnAdapter(Adapter):
             X = self.prepare(X)
             labels, scores = outputs.labels_and_scores(self.model_, X, self._required_kind())
         return self._decoded(labels), self._sorted(scores)
+
+    def _turn_at_the_c_generator(self) -> AbstractContextManager[object]:
+        return _C_GENERATOR if self._draws_in_c else nullcontext()
 
     def _fit_config(self) -> dict[str, Any]:
         if self._same_in_every_fold and self._checked:

@@ -59,6 +59,8 @@ class FitContext:
         An integer group code for each training row, or None.
     categorical
         Positions of the columns that the user declared categorical, or None.
+    absent_classes
+        Labels of the data set that this training fold lacks, as it can when a class is rare.
     shared
         Scratch space common to the models that have the same `sharing_key`, on this fold of
         these features. None when there is nobody to share with.
@@ -68,6 +70,7 @@ class FitContext:
     n_threads: int = 1
     groups: NDArray[np.intp] | None = None
     categorical: tuple[int, ...] | None = None
+    absent_classes: tuple[Any, ...] = ()
     shared: dict[Hashable, Any] | None = field(default=None, repr=False)
 
 

@@ -75,14 +75,16 @@ def score_columns(output: ArrayLike, kind: str | None) -> NDArray[Any]:
     return np.column_stack([1 - second if kind == "probability" else -second, second])
 
 
-def class_weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dict[int, float]:
+def class_weights_by_code(
+    weights: Mapping[Any, float], classes: NDArray[Any], context: FitContext
+) -> dict[int, float]:
     """Return class weights keyed by the user's labels as weights keyed by position in `classes`.
 
-    A key that is no class is taken for a class missing from this fold if all others have a
-    weight, and for a mistake if not. This is scikit-learn's rule.
+    A key that is no label of the data set is a mistake, unless every class has a weight without
+    it. This is scikit-learn's rule.
     """
     labels = classes.tolist()
-    unknown = [key for key in weights if key not in labels]
+    unknown = [key for key in weights if key not in (*labels, *context.absent_classes)]
     if unknown and any(label not in weights for label in labels):
         raise ValueError(
             f"Class weights must be keyed by the labels ({listing(labels)}), but have "

@@ -128,6 +128,7 @@ def _training(
         n_threads=n_threads,
         groups=None if target.groups is None else target.groups[fold.train],
         categorical=job.features[fit.model].categorical,
+        absent_classes=tuple(np.delete(target.classes, fold.seen).tolist()),
         shared=shared,
     )
     return TrainingFold(fold.train, weights, context)
