@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import threading
 from collections.abc import Hashable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +31,10 @@ from foldwise_sklearn.structure import (
 from foldwise_sklearn.untrained import untrained_estimator
 
 _SEMI_SUPERVISED = {"SelfTrainingClassifier", "BaseLabelPropagation"}
+
+# libsvm and liblinear each keep one random generator for the whole process, so fits in the
+# threads of an executor would draw each other's numbers.
+_C_GENERATOR = threading.RLock()
 
 
 class SklearnAdapter(Adapter):
@@ -188,6 +194,20 @@ class SklearnAdapter(Adapter):
                 "labels. Use predict."
             )
         return self.score_kind
+
+
+def _draws_in_c(estimator: Any) -> bool:
+    in_svm = any(cls.__module__.startswith("sklearn.svm") for cls in type(estimator).__mro__)
+    solvers = [getattr(estimator, name, None) for name in ("solver", "param_grid")]
+    return in_svm or "liblinear" in repr(solvers)
+
+
+def _drop_class_weights(steps: list[Any], absent: tuple[Any, ...]) -> None:
+    """Forget the weights of classes that a fold lacks, which scikit-learn takes for typos."""
+    for part in walk(steps):
+        weights = part.get_params(deep=False).get("class_weight")
+        if isinstance(weights, dict):
+            part.set_params(class_weight={c: w for c, w in weights.items() if c not in absent})
 
 
 def _require_classifier(estimator: Any) -> None:
