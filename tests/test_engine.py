@@ -118,6 +118,21 @@ def test_workers_run_the_code_that_this_process_has_loaded(tmp_path, monkeypatch
         del sys.modules["edited_model"]
 
 
+@pytest.mark.parametrize("holds_lock", [False, True])
+def test_workers_see_a_modules_globals_as_they_are_now(tmp_path, monkeypatch, holds_lock):
+    source = tmp_path / "settings.py"
+    guard = "threading.Lock()" if holds_lock else "True"
+    source.write_text(f"import threading\nC, GUARD = 1, {guard}\ndef value(): return GUARD and C")
+    os.utime(source, (0, 0))
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("settings")
+    try:
+        module.C = 1 if holds_lock else 7
+        assert probe(module.value, n_jobs=2) == {module.C}
+    finally:
+        del sys.modules["settings"]
+
+
 class Awkward(Exception):
     def __init__(self, code, text):
         super().__init__(f"{code}: {text}")

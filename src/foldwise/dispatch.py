@@ -51,6 +51,11 @@ def supported_frameworks() -> list[str]:
     return sorted(_adapters())
 
 
+def adapter_packages() -> set[str]:
+    """Return the top-level packages that hold adapters."""
+    return {entry_point.module.partition(".")[0] for entry_point in _adapters().values()}
+
+
 def _call_factory(factory: Callable[[], Any]) -> Any:
     try:
         inspect.signature(factory).bind()

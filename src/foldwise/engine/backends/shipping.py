@@ -5,7 +5,6 @@ from __future__ import annotations
 import mmap
 import os
 import pickle
-import site
 import sys
 import threading
 import time
@@ -16,24 +15,26 @@ from typing import Any
 
 import cloudpickle
 
+from foldwise.dispatch import adapter_packages
+
 _IMPORTED_AT = time.time()
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _ALIGNMENT = 64
 _registry_lock = threading.Lock()
 
 
 def dumps(value: Any, buffers: list[pickle.PickleBuffer] | None = None) -> bytes:
-    """Pickle `value`, with the code of any module that a worker could not import as it is here.
+    """Pickle `value`, along with what it uses of the user's own modules.
 
+    A worker that imported those would miss globals set at run time, and see later edits.
     Given `buffers`, the memory of arrays is put there rather than copied into the result.
     """
-    with _registry_lock, ExitStack() as undo:
-        registered = cloudpickle.list_registry_pickle_by_value()
-        for module in _modules_to_send():
-            if module.__name__ not in registered:
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        keep_apart = None if buffers is None else buffers.append
-        return bytes(cloudpickle.dumps(value, protocol=5, buffer_callback=keep_apart))
+    modules = _users_modules()
+    try:
+        return _dumps(value, modules, buffers)
+    except (pickle.PicklingError, TypeError, RuntimeError):
+        # A module that holds a lock or a connection can still be imported, if it is unchanged.
+        return _dumps(value, [module for module in modules if not _imports_alike(module)], buffers)
 
 
 def write_shared(value: Any, path: Path) -> None:
@@ -63,28 +64,44 @@ def read_shared(path: Path) -> Any:
     return pickle.loads(body, buffers=buffers)
 
 
-def _modules_to_send() -> list[ModuleType]:
-    """List the user's modules that were edited since they were loaded, or loaded by path."""
-    installed = (os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages())
-    found = []
+def _dumps(
+    value: Any, by_value: list[ModuleType], buffers: list[pickle.PickleBuffer] | None
+) -> bytes:
+    with _registry_lock, ExitStack() as undo:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        for module in by_value:
+            if module.__name__ not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        if buffers is not None:
+            buffers.clear()
+        keep_apart = None if buffers is None else buffers.append
+        return bytes(cloudpickle.dumps(value, protocol=5, buffer_callback=keep_apart))
+
+
+def _users_modules() -> list[ModuleType]:
+    """List the loaded modules that belong to no installed or compiled package, nor to foldwise."""
+    found, libraries = [], {"foldwise", "__main__", "__mp_main__", *adapter_packages()}
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if type(module) is ModuleType else None
-        if not isinstance(file, str) or file.startswith(installed) or not file.endswith(".py"):
+        if not isinstance(file, str) or file.startswith(_STANDARD_LIBRARY) or _is_installed(file):
             continue
-        if name.startswith(("foldwise", "__m")) or module.__name__ != name:
-            continue
-        if not _is_importable(name, file) or _was_edited(file):
+        if not file.endswith(".py"):
+            libraries.add(name.partition(".")[0])
+        elif module.__name__ == name:
             found.append(module)
-    return found
+    return [module for module in found if module.__name__.partition(".")[0] not in libraries]
 
 
-def _is_importable(name: str, file: str) -> bool:
-    """Return whether a fresh import of `name` would find this file, and not a namesake."""
-    specs = (finder.find_spec(name.partition(".")[0], None) for finder in sys.meta_path)
+def _is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+def _imports_alike(module: ModuleType) -> bool:
+    """Return whether a fresh import would find this module's file, as it was when loaded."""
+    file = str(module.__file__)
+    specs = (finder.find_spec(module.__name__.partition(".")[0], None) for finder in sys.meta_path)
     spec = next(filter(None, specs), None)
     places = () if spec is None else (spec.origin, *(spec.submodule_search_locations or ()))
-    return any(place and file.startswith(place) for place in places)
-
-
-def _was_edited(file: str) -> bool:
-    return not os.path.exists(file) or os.path.getmtime(file) > _IMPORTED_AT
+    found = any(place and file.startswith(place) for place in places)
+    return found and os.path.exists(file) and os.path.getmtime(file) < _IMPORTED_AT
