@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from foldwise.folds.dealing import Codes, deal, read_strata, require_enough
 from foldwise.folds.seeds import Seed, Stream, generator, root_seed
 
+# Enough for a fit on one fold to see every class a few times.
+_RESERVED_PER_FOLD = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Halves:
@@ -32,7 +35,11 @@ class Halves:
     def stratified(
         cls, y: Any, n_repeats: int, folds_per_half: int, groups: Any = None, rng: Seed = 0
     ) -> Halves:
-        """Draw halvings with balanced classes and whole groups."""
+        """Draw halvings that keep groups whole and give every fold a few rows of each class.
+
+        Only those few are stratified. Class shares otherwise vary between folds as they do between
+        samples, since their effect on a fit is part of what the halves must measure.
+        """
         codes, group_codes = read_strata(y, groups)
         n_folds = 2 * folds_per_half
         require_enough(codes, group_codes, n_folds, "The guarded test")
@@ -40,15 +47,8 @@ class Halves:
         assignment = np.empty((n_repeats, len(codes)), dtype=np.min_scalar_type(-n_folds))
         for repeat in range(n_repeats):
             random = generator(root, Stream.HALVES, repeat)
-            half_of = deal(codes, group_codes, 2, random)
-            for half in (0, 1):
-                rows = np.flatnonzero(half_of == half)
-                inside = None if group_codes is None else group_codes[rows]
-                folds = deal(codes[rows], inside, folds_per_half, random)
-                assignment[repeat, rows] = half * folds_per_half + folds
-            if not np.bincount(assignment[repeat], minlength=n_folds).all():
-                # Very uneven groups can leave a half with fewer groups than folds.
-                assignment[repeat] = deal(codes, group_codes, n_folds, random)
+            strata = _reserve(codes, group_codes, _RESERVED_PER_FOLD * n_folds, random)
+            assignment[repeat] = deal(strata, group_codes, n_folds, random)
         return cls(assignment, n_folds)
 
     @property
@@ -62,3 +62,18 @@ class Halves:
         tested = folds == fold
         same_half = folds // per_half == fold // per_half
         return np.flatnonzero(same_half & ~tested), np.flatnonzero(tested)
+
+
+def _reserve(codes: Codes, groups: Codes | None, count: int, rng: np.random.Generator) -> Codes:
+    """Keep the class of `count` random rows of each class, and put all others in one stratum."""
+    n_classes = int(codes.max()) + 1
+    rows = rng.permutation(len(codes))
+    if groups is not None:
+        # Rows of one group would all land in the same fold.
+        rows = rows[np.sort(np.unique((groups * n_classes + codes)[rows], return_index=True)[1])]
+    rows = rows[np.argsort(codes[rows].astype(np.min_scalar_type(n_classes)), kind="stable")]
+    starts = np.searchsorted(codes[rows], np.arange(n_classes))
+    reserved = rows[np.arange(len(rows)) - starts[codes[rows]] < count]
+    strata = np.full(len(codes), n_classes)
+    strata[reserved] = codes[reserved]
+    return strata

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.data.predictions import Predictions
 from foldwise.data.target import Target
 from foldwise.folds import Folds, Halves
 from foldwise.metrics import BUILT_IN, Repeat, Scoring
 from foldwise.results.record import Record
-from foldwise.stats.guarded import N_FOLDS, N_ROUNDS
+from foldwise.stats.guarded import N_FOLDS, N_ROUNDS, RowVariance
 
 Floats = NDArray[np.float64]
 
@@ -28,12 +29,13 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class RowValues:
-    """How a metric, averaged over rounds, varies between rows, groups or blocks of rows.
+    """How a metric varies between rows, groups or blocks of rows.
 
     Attributes
     ----------
     deviations
-        Scaled so that their squares, summed over the last axis, give the variance of the mean.
+        Scaled so that their squares, summed over the last axis, give the variance of the mean. The
+        first row is for the mean over all rounds, and the others for each round's halves.
     df
         The degrees of freedom of that variance.
     step
@@ -72,16 +74,22 @@ class RowValues:
     def __sub__(self, other: RowValues) -> RowValues:
         return replace(self, deviations=self.deviations - other.deviations)
 
-    def variance(self, mean: float | Floats) -> tuple[Floats, float]:
-        """Return the variance of the mean, and its degrees of freedom.
+    @property
+    def variances(self) -> Floats:
+        """The variance of the mean for each row of `deviations`, with one more mistake.
 
-        If no unit differs from the others, it is what a sign test implies when all favour one
-        model. One more mistake is added, since models that happen to agree on nearly every row
-        of this sample would otherwise get far too short an interval.
+        Without it, models that happen to agree on nearly every row of this sample would get far
+        too short an interval.
         """
-        variance, squared_mean = np.sum(self.deviations**2, axis=-1), np.square(mean)
-        unanimous = variance <= _NEGLIGIBLE**2 * squared_mean
-        return np.where(unanimous, squared_mean / (self.df + 1), variance) + self.step**2, self.df
+        return np.asarray(np.einsum("...i,...i", self.deviations, self.deviations) + self.step**2)
+
+    def row_variance(self, mean: float) -> RowVariance:
+        """Return the guarded test's input, for values whose mean is `mean`."""
+        overall, *in_halves = self.variances
+        if np.abs(self.deviations[0]).max() <= _NEGLIGIBLE * abs(mean):
+            # All units favour one model alike, which is only as much evidence as a sign test finds.
+            overall += mean**2 / (self.df + 1)
+        return RowVariance(overall, np.mean(in_halves), self.df)
 
 
 def half_assignment(target: Target, halves: Halves, scoring: Scoring) -> NDArray[Any]:
@@ -111,25 +119,33 @@ def half_values(record: Record, name: str, scoring: Scoring) -> Floats:
 
 def mean_row_values(record: Record, name: str, scoring: Scoring) -> RowValues:
     """Return one model's metric on each row or, if it exists only for sets of rows, on blocks."""
-    target, metric, n_rounds = record.target, scoring.metric, record.folds.n_repeats
-    by_row = (metric.row_values(repeat) for repeat in record.repeats(name, scoring))
-    if (first := next(by_row)) is not None:
-        total = sum((values for values in by_row if values is not None), first)
-        return RowValues.of_rows(target, scoring, total / n_rounds)
-    blocks = row_blocks(target, scoring, record.seed)
-    predictions = record.of(name)
-    total = np.zeros((blocks.n_repeats, blocks.n_folds))
-    for partition, block_of in enumerate(blocks.assignment):
-        every_round = np.broadcast_to(block_of, (n_rounds, target.n_rows))
-        total[partition] = scoring.values(name, target, every_round, predictions).sum(axis=0)
-    return RowValues.of_blocks(target, scoring, total / n_rounds)
+    assert record.halves is not None
+    target, metric = record.target, scoring.metric
+    first = next(record.repeats(name, scoring))
+    if metric.row_values(first) is None:
+        blocks = row_blocks(target, scoring, record.seed).assignment
+        summarize = RowValues.of_blocks
+    else:
+        blocks, summarize = None, RowValues.of_rows
+
+    def by_round(predictions: Predictions) -> Floats:
+        folds = record.folds.assignment
+        if blocks is None:
+            repeats = scoring.repeats(name, target, folds, predictions)
+            return np.array([metric.row_values(repeat) for repeat in repeats])
+        alike = (np.broadcast_to(block_of, folds.shape) for block_of in blocks)
+        return np.stack([scoring.values(name, target, each, predictions) for each in alike], axis=1)
+
+    overall = by_round(record.of(name)).mean(axis=0, keepdims=True)
+    in_halves = by_round(record.half_predictions[name])
+    return summarize(target, scoring, np.concatenate([overall, in_halves]))
 
 
 def row_variance(
     target: Target, differences: RowValues | None, mean_difference: float
-) -> tuple[Floats, float] | None:
+) -> RowVariance | None:
     """Return the `row_variance` argument of the guarded test."""
-    return None if differences is None else differences.variance(mean_difference)
+    return None if differences is None else differences.row_variance(mean_difference)
 
 
 def row_blocks(target: Target, scoring: Scoring, seed: int) -> Folds:

@@ -33,10 +33,33 @@ MIN_ROUNDS = 2
 # variation between rounds as well as with that between rows.
 _WEIGHT_OF_ROWS = 0.75
 _WEIGHT_OF_ROUNDS = 1.5
+# Above 1 because the excess is noisy, and an underestimate is what raises a false alarm.
+_WEIGHT_OF_EXCESS = 3.0
+# Fits on a quarter of the rows can vary far more than full fits, so H is only a distant floor. It
+# matters when the sample happens to lack the rare large losses that the halves still show.
+_SHARE_OF_HALVES = 0.1
 # How far the verdict must be from changing, in standard deviations of the rounds yet to come.
 _SETTLED_DISTANCE = 2.0
 # The variance of the relative change in the standard error, per unit of 1/r - 1/N_ROUNDS.
-_DRIFT_OF_STANDARD_ERROR = 1 / 8
+_DRIFT_OF_STANDARD_ERROR = 1 / 3
+
+
+class RowVariance(NamedTuple):
+    """The variance that the mean difference would have if rows, or groups, were independent.
+
+    Attributes
+    ----------
+    overall : float or array_like
+        From each row's difference, averaged over the rounds.
+    in_halves : float or array_like
+        From the predictions made inside the halves of one round, averaged over the rounds.
+    df : float or array_like
+        The degrees of freedom of each.
+    """
+
+    overall: ArrayLike
+    in_halves: ArrayLike
+    df: ArrayLike
 
 
 class _Estimate(NamedTuple):
@@ -58,14 +81,19 @@ def ttest_guarded(
     halves2: ArrayLike,
     *,
     alternative: str = "two-sided",
-    row_variance: tuple[ArrayLike, ArrayLike] | None = None,
+    row_variance: RowVariance | None = None,
 ) -> TTestResult:
     """Run the guarded t test, which measures the dependence between folds on half-samples.
 
     The null hypothesis is that the two models have the same expected loss. The variance of the
-    mean difference is ``max(U + rho * (0.75 * U + 1.5 * B), W - B / 2) + B / R``. U is
-    `row_variance`, rho the correlation between the two folds of a half-sample, W the variance
-    between the folds of a round over K, and B the variance between the means of the R rounds.
+    mean difference is::
+
+        max(U + 0.75 * rho * (U + 2 * B) + 3 * W * max(0, Q / V - 1), H / 10) + B / R
+
+    U and V are `row_variance`, overall and in the halves. W is the variance between the K folds of
+    a round over K, and B that between the means of the R rounds. H is the variance between the two
+    halves over 2, Q that between their four folds over 4, and rho the correlation between the two
+    folds of a half.
 
     Parameters
     ----------
@@ -76,10 +104,9 @@ def ttest_guarded(
         one pooled loss for each half, rho cannot be measured and is taken to be 1.
     alternative : {"two-sided", "better", "worse"}
         The alternative hypothesis, said of model 1.
-    row_variance : (float or array_like, float or array_like), optional
-        The variance that the mean difference would have if rows were independent, and its degrees
-        of freedom. `foldwise.compare` supplies it. Without it W stands in, which costs power when
-        a model is unstable.
+    row_variance : RowVariance, optional
+        `foldwise.compare` supplies it. Without it W stands in for U, the term in Q is left out and
+        the floor is H itself, which costs power.
 
     Returns
     -------
@@ -90,7 +117,7 @@ def ttest_guarded(
     --------
     >>> rng = np.random.default_rng(0)
     >>> l1, l2 = rng.normal([[[0.10]], [[0.15]]], 0.02, (2, 10, 5))
-    >>> halves1, halves2 = rng.normal(0.2, 0.03, (2, 10, 2, 2))
+    >>> halves1, halves2 = rng.normal(0.2, 0.02, (2, 10, 2, 2))
     >>> ttest_guarded(l1, l2, halves1, halves2).pvalue < 0.01
     True
     """
@@ -109,7 +136,7 @@ def is_settled(
     alternative: str,
     alpha: float,
     margin: float | None = None,
-    row_variance: tuple[ArrayLike, ArrayLike] | None = None,
+    row_variance: RowVariance | None = None,
 ) -> Batched:
     """Return whether the rounds up to `N_ROUNDS` are very unlikely to change the verdict.
 
@@ -155,7 +182,7 @@ def _estimate(
     l2: ArrayLike,
     halves1: ArrayLike,
     halves2: ArrayLike,
-    row_variance: tuple[ArrayLike, ArrayLike] | None,
+    row_variance: RowVariance | None,
 ) -> _Estimate:
     d, error = paired_differences(l1, l2)
     halves, half_error = paired_differences(halves1, halves2)
@@ -164,14 +191,20 @@ def _estimate(
     error = error.max(axis=FOLD_AXES)
     within = zero_within(np.sqrt(d.var(axis=-1, ddof=1).mean(axis=-1)), error) ** 2 / n_folds
     between = zero_within(d.mean(axis=-1).std(axis=-1, ddof=1), error) ** 2
-    rows, row_df = (within, np.array(np.inf)) if row_variance is None else _read(row_variance)
-    correlation = _fold_correlation(halves, half_error)
+    of_halves, of_quarters, correlation = _summarize_halves(halves, half_error)
+    if row_variance is None:
+        rows, row_df, excess, floor = within, np.array(np.inf), np.array(0.0), of_halves
+    else:
+        rows, rows_in_halves, row_df = _read(row_variance)
+        # What the test rows cannot explain comes from the rows that the models were fitted on.
+        unexplained = np.maximum(of_quarters - rows_in_halves, 0.0)
+        excess = unexplained / np.where(rows_in_halves > 0, rows_in_halves, np.inf)
+        floor = _SHARE_OF_HALVES * of_halves
     dependence = correlation * (_WEIGHT_OF_ROWS * rows + _WEIGHT_OF_ROUNDS * between)
-    # Rows that spoil a fit vary the folds by more than their own losses show.
-    variance = np.maximum(rows + dependence, within - between / 2) + between / n_rounds
+    variance = np.maximum(rows + dependence + _WEIGHT_OF_EXCESS * within * excess, floor)
     return _Estimate(
         difference=zero_within(d.mean(axis=FOLD_AXES), error),
-        variance=np.where(d.any(axis=FOLD_AXES), variance, 0.0),
+        variance=np.where(d.any(axis=FOLD_AXES), variance + between / n_rounds, 0.0),
         between_rounds=between,
         row_df=row_df,
         n_rounds=n_rounds,
@@ -179,28 +212,30 @@ def _estimate(
     )
 
 
-def _fold_correlation(halves: Floats, error: Floats) -> Floats:
-    """Return the intraclass correlation of a half's two folds, or 1 if nothing measures it."""
-    if halves.shape[-1] == 1:
-        return np.ones(halves.shape[:-3])
+def _summarize_halves(halves: Floats, error: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return H, Q, and the correlation of a half's two folds, which is 1 if nothing measures it."""
     means, error = halves.mean(axis=-1), error.max(axis=-1)
     across = zero_within(means[..., 0] - means[..., 1], error.max(axis=-1))
+    between = np.mean(across**2, axis=-1) / 4
+    if halves.shape[-1] == 1:
+        return between, between, np.ones(between.shape)
     inside = zero_within(halves[..., 0] - halves[..., 1], error)
-    between, within = np.mean(across**2, axis=-1), np.mean(inside**2, axis=(-2, -1)) / 2
+    within = np.mean(inside**2, axis=(-2, -1)) / 8
     total = between + within
     correlation = np.divide(between - within, total, out=np.ones(total.shape), where=total > 0)
-    return np.asarray(np.maximum(correlation, 0.0))
+    return between, (between + 2 * within) / 3, np.maximum(correlation, 0.0)
 
 
-def _read(row_variance: tuple[ArrayLike, ArrayLike]) -> tuple[Floats, Floats]:
-    if isinstance(row_variance, tuple) and len(row_variance) == 2:
-        variance = finite_numbers(row_variance[0], "row_variance").astype(np.float64)
-        df = np.asarray(row_variance[1], dtype=np.float64)
-        if (variance >= 0).all() and (df > 0).all():
-            return variance, df
+def _read(row_variance: RowVariance) -> tuple[Floats, Floats, Floats]:
+    if isinstance(row_variance, tuple) and len(row_variance) == len(RowVariance._fields):
+        overall, in_halves, df = (
+            finite_numbers(part, "row_variance").astype(np.float64) for part in row_variance
+        )
+        if (overall >= 0).all() and (in_halves >= 0).all() and (df > 0).all():
+            return overall, in_halves, df
     raise ValueError(
-        "row_variance must be a tuple of a variance, zero or more, and its positive degrees of "
-        f"freedom, but it is {row_variance!r}."
+        "row_variance must be a RowVariance of two variances, zero or more, and their positive "
+        f"degrees of freedom, but it is {row_variance!r}."
     )
 
 
