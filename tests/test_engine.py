@@ -2,6 +2,7 @@ import importlib
 import io
 import os
 import random
+import subprocess
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import foldwise as fw
+from foldwise.engine.isolation import abandon, isolated
 from toys import Constant, Margins, NearestMean, blobs, spy
 
 X, Y = blobs()
@@ -228,3 +230,50 @@ def test_progress_shows_in_a_terminal_and_stays_out_of_logs(monkeypatch, stream,
     monkeypatch.setattr(sys, "stderr", stream())
     fw.evaluate([Noisy()], X, Y, test="corrected", n_jobs=1, progress=progress)
     assert ("remaining" in sys.stderr.getvalue()) is shown
+
+
+def test_a_classifier_written_on_torch_is_repeatable_and_leaves_its_generator_alone():
+    import torch
+
+    class Drawing(Margins):
+        def predict_scores(self, X):
+            import torch
+
+            return torch.randn(len(X), 2).numpy()
+
+    before = torch.get_rng_state()
+    runs = [fw.evaluate([Drawing()], X, Y, test="5x2F", n_jobs=n_jobs) for n_jobs in (1, 2)]
+    np.testing.assert_array_equal(*(run.scores("Drawing") for run in runs))
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_an_abandoned_fit_does_not_restore_the_generators_later():
+    inside, go_on = threading.Event(), threading.Event()
+
+    def stuck():
+        with isolated():
+            inside.set()
+            go_on.wait()
+
+    thread = threading.Thread(target=stuck)
+    thread.start()
+    inside.wait()
+    abandon(thread.ident)
+    random.seed(1)
+    go_on.set()
+    thread.join()
+    assert random.random() == random.Random(1).random()
+
+
+def test_a_child_process_with_warm_workers_can_exit(tmp_path):
+    script = tmp_path / "nested.py"
+    script.write_text(
+        "import multiprocessing, foldwise as fw, toys\n"
+        "def job():\n"
+        "    print(fw.evaluate([toys.Constant()], *toys.blobs(), n_jobs=2).names)\n"
+        "if __name__ == '__main__':\n"
+        "    multiprocessing.get_context('spawn').Process(target=job).start()\n"
+    )
+    environment = os.environ | {"PYTHONPATH": os.path.dirname(__file__)}
+    printed = subprocess.check_output([sys.executable, script], env=environment, timeout=120)
+    assert b"Constant" in printed

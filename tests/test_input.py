@@ -1,5 +1,6 @@
 import enum
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import foldwise as fw
+from foldwise.data.categorical import categorical_columns
 from foldwise.data.labels import factorize
 from toys import Constant, NearestMean, NeverFitted, blobs, spy
 
@@ -261,3 +263,75 @@ def test_every_way_of_reading_labels_agrees_with_a_sort(seed):
     for dtype in ("category", "string"):
         columns = [pd.Series(np.roll(words, shift), dtype=dtype) for shift in range(3)]
         assert fw.stats.mcnemar(*columns) == fw.stats.mcnemar(*map(list, columns))
+
+
+@pytest.mark.parametrize(
+    "make_y",
+    [
+        lambda t: t.word == "yes",
+        lambda t: t.word.map(str.upper),
+        lambda t: t[["word"]],
+        lambda t: t.a > 0,
+    ],
+)
+def test_the_column_that_the_labels_were_made_from_is_refused(make_y):
+    table = FRAME.assign(word=WORDS)
+    with pytest.raises(ValueError, match="still holds the labels"):
+        fw.compare(NeverFitted(), NeverFitted(), table, make_y(table))
+
+
+def test_a_feature_that_only_shares_the_labels_name_is_kept():
+    np.testing.assert_array_equal(losses(pd.DataFrame(X), pd.DataFrame(Y)), losses(X, Y))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_numbers_stored_as_text_are_pointed_out_unless_declared(library):
+    table = library({"income": ["NA", *map(str, range(59))], "word": WORDS.tolist()})
+    with pytest.warns(fw.FoldwiseWarning, match="'income' looks numeric.*'NA'") as caught:
+        fw.compare(Constant(), Constant(), table, Y, **QUICK)
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        fw.compare(Constant(), Constant(), table, Y, categorical=["income"], **QUICK)
+
+
+def test_boxed_integers_and_dates_are_no_categories():
+    days = pd.date_range("2020", periods=60)
+    table = pd.DataFrame({"n": Y.astype(object), "d": days.date, "p": days.to_period(), "t": WORDS})
+    assert categorical_columns(table) == (3,)
+
+
+def test_columns_are_picked_without_guessing():
+    def picked(table, selector):
+        model, calls = spy()
+        fw.compare(Constant(), model, table, Y, X2=selector, **QUICK)
+        return list(calls[0][0].columns)
+
+    assert picked(FRAME, pd.Series([True, False, False, False], index=list("dcba"))) == ["d"]
+    assert picked(pd.DataFrame(np.ones((60, 99))), list(range(60))) == list(range(60))
+    with pytest.raises(ValueError, match="ambiguous"):
+        picked(pd.DataFrame(X, columns=[1, 2, 3, 4]), [0, 1, 2])
+
+
+def test_a_fit_that_overwrites_its_input_leaves_the_users_rows_alone():
+    class Vandal(Constant):
+        def fit(self, X, y):
+            super().fit(X, y)
+            X[0][0] = None
+
+    rows = X.tolist()
+    fw.evaluate([Vandal()], rows, Y, **QUICK)
+    assert rows == X.tolist()
+
+
+def test_open_keywords_do_not_count_as_taking_weights():
+    class Vague(Constant):
+        def fit(self, X, y, **ignored):
+            super().fit(X, y)
+
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        fw.evaluate([Vague()], X, Y, weights=1 + Y)
+
+
+def test_a_failure_on_text_names_the_columns():
+    with pytest.raises(ValueError, match="'word' are not numeric"):
+        fw.evaluate([NearestMean()], FRAME.assign(word=WORDS), Y, **QUICK)

@@ -103,3 +103,10 @@ def test_verbose_prints_for_each_repeat_or_fold(capsys, verbose, lines):
 def test_bad_options_are_named_before_any_fit(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         run(NeverFitted, **options)
+
+
+def test_options_may_come_in_pairs_and_a_prior_as_a_row():
+    paired = testckfold(
+        NearestMean(), NearestMean(), X, X[:, :1], Y, "prior", [[1, 2, 3]], **SERIAL
+    )
+    assert paired[1] == run(Prior=[1, 2, 3])[1] != run()[1]

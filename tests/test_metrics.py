@@ -190,3 +190,15 @@ def test_clipping_is_named_when_it_drives_the_result():
     assert ["DecisionTreeClassifier" in note for note in result.notes if "clipping" in note] == [
         True
     ]
+
+
+def test_a_positive_class_is_honoured_by_own_metrics_and_among_many_classes():
+    X, y = blobs(150, 3)
+    evaluation = fw.evaluate({1: NearestMean()}, X, y, **QUICK)
+    own = fw.Metric(metrics.f1_score, higher_is_better=True)
+    np.testing.assert_allclose(
+        evaluation.values(own, positive=0)["1"], evaluation.values("f1", positive=0)["1"]
+    )
+    tested = evaluation.folds.assignment[0] == 0
+    expected = metrics.roc_auc_score(y[tested] == 2, evaluation.scores(1)[0, tested, 2])
+    assert evaluation.values("auc", positive=2)["1"][0, 0] == pytest.approx(expected)

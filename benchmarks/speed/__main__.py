@@ -30,6 +30,8 @@ MOST_ROUNDS = 9
 
 # A peer that takes long and is this far behind another in a cold start cannot be the best warm.
 HOPELESS_SECONDS, HOPELESS_RATIO = 8.0, 1.3
+# Allowed for a contender's process to import its frameworks and build the workload.
+START_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ def best_peer(seconds: dict[str, float]) -> str:
     return min(seconds.keys() - {"foldwise", "bare"}, key=seconds.__getitem__)
 
 
+def patience(cold: dict[str, float]) -> float:
+    return max(HOPELESS_SECONDS, HOPELESS_RATIO * cold[best_peer(cold)])
+
+
 def measure(name: str, contenders: list[str]) -> Figures:
     workload = WORKLOADS[name]()
     assignments = [
@@ -75,8 +81,11 @@ def measure(name: str, contenders: list[str]) -> Figures:
         for who in contenders:
             if not unsuited.get(who):
                 runners[who] = stack.enter_context(closing(Runner(who, name, assignments)))
-                cold[who] = runners[who].seconds()
-        limit = max(HOPELESS_SECONDS, HOPELESS_RATIO * cold[best_peer(cold)])
+                is_rival = who != "bare" and len(cold) > 1
+                cold[who] = runners[who].seconds(
+                    patience(cold) + START_SECONDS if is_rival else None
+                )
+        limit = patience(cold)
         times: dict[str, list[float]] = {
             who: [] for who in runners if who in ("foldwise", "bare") or cold[who] <= limit
         }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import multiprocessing
 from contextlib import suppress
 from typing import Any
@@ -26,9 +27,15 @@ class Runner:
         self._process.start()
         theirs.close()
 
-    def seconds(self) -> float:
-        """Run once, and wait until workers that are still starting have gone quiet."""
+    def seconds(self, patience: float | None = None) -> float:
+        """Run once, and wait until workers that are still starting have gone quiet.
+
+        A run that outlasts `patience` is ended, and counts as infinitely long.
+        """
         self._connection.send(True)
+        if not self._connection.poll(patience):
+            self.close()
+            return math.inf
         seconds = float(self._connection.recv())
         used = -1.0
         while (now := self._total(lambda process: sum(process.cpu_times()[:2]))) > used + 0.015:
@@ -46,6 +53,8 @@ class Runner:
         return peak / 2**20
 
     def close(self) -> None:
+        if not self._process.is_alive():
+            return
         self._connection.send(False)
         self._process.join(2)
         # joblib's idle workers would otherwise hold their parent up for minutes.

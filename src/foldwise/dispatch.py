@@ -12,6 +12,7 @@ from typing import Any, cast
 from foldwise.protocol import Classifier, FitContext
 
 ADAPTER_GROUP = "foldwise.adapters"
+SEEDER_GROUP = "foldwise.seeders"
 
 
 def as_classifier(model: Any) -> Classifier:
@@ -46,14 +47,37 @@ def fresh_classifier(template: Classifier, context: FitContext) -> Classifier:
     return copy.deepcopy(template) if for_fold is None else cast(Classifier, for_fold(context))
 
 
+def seeders_for(*models: Any) -> tuple[Any, ...]:
+    """Return a seeding context for each framework with a global generator that `models` call.
+
+    Only the methods of the models' own classes are read, which is where a training loop is.
+    """
+    classes = {cls for model in models for cls in type(model).__mro__[:-1]}
+    functions = [*models, *(value for cls in classes for value in vars(cls).values())]
+    used = set()
+    for function in filter(inspect.isfunction, functions):
+        if (function.__module__ or "").partition(".")[0] in adapter_packages():
+            continue
+        for name in function.__code__.co_names:
+            value = function.__globals__.get(name)
+            used.add(value.__name__ if inspect.ismodule(value) else name)
+            if inspect.isclass(value):
+                used.update(cls.__module__ for cls in value.__mro__)
+    frameworks = {name.partition(".")[0] for name in used}
+    seeders = _registered(SEEDER_GROUP)
+    return tuple(seeders[name].load() for name in sorted(frameworks & seeders.keys()))
+
+
 def supported_frameworks() -> list[str]:
     """Return the top-level modules for which an adapter is installed."""
-    return sorted(_adapters())
+    return sorted(_registered(ADAPTER_GROUP))
 
 
 def adapter_packages() -> set[str]:
     """Return the top-level packages that hold adapters."""
-    return {entry_point.module.partition(".")[0] for entry_point in _adapters().values()}
+    return {
+        entry_point.module.partition(".")[0] for entry_point in _registered(ADAPTER_GROUP).values()
+    }
 
 
 def _call_factory(factory: Callable[[], Any]) -> Any:
@@ -97,10 +121,10 @@ def _without_scores(model: Any) -> Classifier:
 
 def _entry_point_for(model: Any) -> EntryPoint | None:
     frameworks = (cls.__module__.partition(".")[0] for cls in type(model).__mro__)
-    adapters = _adapters()
+    adapters = _registered(ADAPTER_GROUP)
     return next((adapters[name] for name in frameworks if name in adapters), None)
 
 
 @cache
-def _adapters() -> dict[str, EntryPoint]:
-    return {entry_point.name: entry_point for entry_point in entry_points(group=ADAPTER_GROUP)}
+def _registered(group: str) -> dict[str, EntryPoint]:
+    return {entry_point.name: entry_point for entry_point in entry_points(group=group)}

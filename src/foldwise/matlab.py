@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.api.study import Study, read_models
-from foldwise.data.containers import column_names, get_column, n_columns
+from foldwise.data.containers import as_features, column_names, get_column, n_columns
 from foldwise.data.dataset import FeatureChoice
 from foldwise.data.labels import as_vector, listing, same_labels
 from foldwise.data.target import Target
@@ -45,7 +45,7 @@ _LOSSES = {"classiferror": "error"} | {
 
 
 def testckfold(
-    C1: Any, C2: Any, X1: Any, X2: Any, Y: Any = None, **options: Any
+    C1: Any, C2: Any, X1: Any, X2: Any, Y: Any = None, *pairs: Any, **options: Any
 ) -> tuple[bool, float, Floats, Floats]:
     """Compare two classifiers by repeated cross-validation, as MATLAB's function does.
 
@@ -58,8 +58,9 @@ def testckfold(
     Y
         The labels, or the name of a column that both tables hold. It may be left out when both
         models have the same `response_name` attribute.
-    **options
-        MATLAB's name-value arguments. Names and text values ignore letter case.
+    *pairs, **options
+        MATLAB's name-value arguments, in pairs after `Y` or as keywords.
+        Names and text values ignore letter case.
 
         - `Alpha`: the significance level, 0.05 by default.
         - `Alternative`: "unequal" (the default), "greater" (C1 is more accurate) or "less".
@@ -90,6 +91,9 @@ def testckfold(
     """
     if Y is None and "y" in options:
         Y = options.pop("y")
+    if len(pairs) % 2:
+        raise TypeError(f"Options after Y come in name-value pairs, but there are {len(pairs)}.")
+    options = dict(**dict(zip(pairs[::2], pairs[1::2], strict=True)), **options)
     given = _fields(options, _DEFAULTS, "testckfold")
     run = _fields(given["Options"] or {}, _OPTIONS, "Options")
     if given["Verbose"] not in (0, 1, 2):
@@ -220,6 +224,8 @@ def _cost(cost: Any) -> Any:
 def _prior(prior: Any) -> Any:
     structure = _structure(prior, "ClassProbs", "Prior")
     if structure is None:
+        if isinstance(prior, list | np.ndarray):
+            return np.squeeze(prior)
         return prior.lower() if isinstance(prior, str) else prior
     return dict(zip(*structure, strict=True))
 
@@ -235,7 +241,7 @@ def _features(X: Any, categorical: Any, argument: str) -> FeatureChoice:
                 f"{option} counts columns from 1 to {width}, but it is {listing(positions)}."
             )
         categorical = np.isin(np.arange(1, width + 1), positions)
-    return FeatureChoice(X, categorical, argument, option)
+    return FeatureChoice(as_features(X, argument), categorical, argument, option)
 
 
 def _response(Y: Any, C1: Any, C2: Any, X1: Any, X2: Any) -> Any:

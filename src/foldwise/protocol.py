@@ -24,7 +24,7 @@ class Classifier(Protocol):
         It must be right before `fit`, so that an impossible metric is refused early.
 
     `accepts_weights`
-    :   Whether `fit` uses `sample_weight`. By default this is read from its signature.
+    :   Whether `fit` uses `sample_weight`. By default, whether it names that parameter.
 
     `handles_categorical`
     :   True if the model acts on `FitContext.categorical` itself. Otherwise the columns that
@@ -145,7 +145,5 @@ def accepts_weights(model: Classifier) -> bool:
     declared = getattr(model, "accepts_weights", None)
     if declared is not None:
         return bool(declared)
-    parameters = inspect.signature(model.fit).parameters
-    return "sample_weight" in parameters or any(
-        parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()
-    )
+    # A fit that takes **keywords may well drop the weights, so that is not enough.
+    return "sample_weight" in inspect.signature(model.fit).parameters

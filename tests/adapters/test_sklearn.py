@@ -85,7 +85,7 @@ def stock_classifiers():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("y", [Y, TWO], ids=["three", "two"])
-@pytest.mark.parametrize("model", stock_classifiers(), ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize("model", [*stock_classifiers()], ids=lambda model: type(model).__name__)
 def test_every_stock_classifier_gives_its_own_answers(model, y):
     counts = np.abs(X).round().clip(max=2)
     assert_same_as_sklearn(model, counts if type(model).__name__.endswith("NB") else X, y)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Self
 
@@ -35,12 +36,12 @@ def categorical_columns(X: Any, declared: Iterable[int] | None = None) -> tuple[
     -------
     tuple of int
         `declared`, plus the frame columns of category, string or object dtype. An object
-        column that holds real numbers, such as the decimals of a database query, is numeric.
+        column of numbers or dates, as a database query gives, is not categorical.
     """
     found = set(declared or ())
     if is_pandas(X) and X.ndim == 2:
         for position, dtype in enumerate(X.dtypes):
-            if dtype.kind in "OUS" and not _holds_real_numbers(X.iloc[:, position]):
+            if dtype.kind in "OUS" and not _holds_quantities(X.iloc[:, position]):
                 found.add(position)
     elif not isinstance(X, np.ndarray) and is_frame(X):
         kinds = (nw.Categorical, nw.Enum, nw.String, nw.Object)
@@ -223,15 +224,18 @@ def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         return levels, encode(values, levels)
 
 
-def _holds_real_numbers(column: Any) -> bool:
+def _holds_quantities(column: Any) -> bool:
+    """Return whether a pandas column that is not of a numeric dtype holds numbers or times."""
     if column.dtype.name == "category":
         return False
-    if column.dtype != object:
-        return bool(column.dtype.type is Decimal)
-    types = set(map(type, column.dropna().tolist()))
-    real = (float, np.floating, Decimal)
-    all_numbers = all(issubclass(kind, (int, np.integer, *real)) for kind in types)
-    return all_numbers and any(issubclass(kind, real) for kind in types)
+    types = {column.dtype.type}
+    if column.dtype == object:
+        types = set(map(type, column.dropna().tolist()))
+    quantities = (int, float, np.number, Decimal, date, timedelta)
+    return bool(types) and all(
+        kind is not bool and (issubclass(kind, quantities) or kind.__name__ == "Period")
+        for kind in types
+    )
 
 
 def _title(table: Any, position: int) -> str:

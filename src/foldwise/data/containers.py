@@ -56,6 +56,14 @@ def column_names(X: Any) -> list[Hashable] | None:
     return list(nw.from_native(X, eager_only=True).columns) if is_frame(X) else None
 
 
+def non_numeric_columns(X: Any) -> list[Hashable]:
+    """Return the names of a frame's columns that hold neither numbers nor booleans."""
+    if dependencies.is_pandas_dataframe(X):
+        return [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
+    schema = nw.from_native(X, eager_only=True).schema.items() if is_frame(X) else ()
+    return [name for name, dtype in schema if not (dtype.is_numeric() or dtype == nw.Boolean)]
+
+
 def take_rows(X: Any, rows: NDArray[np.integer[Any]]) -> Any:
     """Return a copy of the given rows of `X`, in the same kind of container."""
     if isinstance(X, np.ndarray) or sparse.issparse(X):
@@ -66,7 +74,9 @@ def take_rows(X: Any, rows: NDArray[np.integer[Any]]) -> Any:
         return nw.from_native(X, eager_only=True, allow_series=True)[rows].to_native()
     if hasattr(X, "shape"):
         return X[rows]
-    return [X[row] for row in rows.tolist()]
+    # A model may overwrite its input, so rows that can change are copied too.
+    taken = (X[row] for row in rows.tolist())
+    return [row.copy() if isinstance(row, list | dict | np.ndarray) else row for row in taken]
 
 
 def take_columns(X: Any, positions: Sequence[int]) -> Any:

@@ -9,6 +9,13 @@ from typing import Any
 import numpy as np
 
 from foldwise.data.alignment import require_aligned
+from foldwise.data.columns import (
+    is_column_list,
+    is_column_name,
+    is_labelled_mask,
+    position_of,
+    select_columns,
+)
 from foldwise.data.containers import (
     as_features,
     column_names,
@@ -19,8 +26,9 @@ from foldwise.data.containers import (
     take_columns,
     take_rows,
 )
-from foldwise.data.labels import listing, same_labels
+from foldwise.data.suspects import numbers_read_as_text, require_no_label_column
 from foldwise.data.target import Target, read_target, require_length
+from foldwise.errors import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +69,9 @@ def read_dataset(
     """
     X = as_features(X, "X")
     given = {"y": y, "weights": weights, "groups": groups}
-    roles = {role: value for role, value in given.items() if _is_column_name(value, X)}
+    roles = {role: value for role, value in given.items() if is_column_name(value, X)}
     columns = given | {
-        role: get_column(X, _position(X, name, role)) for role, name in roles.items()
+        role: get_column(X, position_of(X, name, role)) for role, name in roles.items()
     }
     tables = {id(None): ("X", X)} | {
         id(choice.source): (choice.argument, _own_table(choice, X))
@@ -93,67 +101,16 @@ def read_dataset(
         argument, table = tables[key]
         if key not in prepared:
             features = _without(table, list(roles.values()), argument)
-            _require_no_label_column(features, columns["y"], argument)
+            require_no_label_column(features, columns["y"], argument)
             complete = target.n_rows == target.n_input_rows
             prepared[key] = features if complete else take_rows(features, target.rows)
         declared = _categorical_positions(choice, X, table, list(roles.values()))
         feature_sets.append(FeatureSet(prepared[key], declared))
+    distinct = {(id(it.X), it.categorical): it for it in feature_sets}.values()
+    doubts = (text for it in distinct for text in numbers_read_as_text(it.X, it.categorical))
+    for doubt in dict.fromkeys(doubts):
+        warn(doubt)
     return target, feature_sets
-
-
-def select_columns(X: Any, selector: Any, argument: str) -> list[int]:
-    """Return the positions that a list of names, positions or a boolean mask picks from `X`."""
-    width = n_columns(X)
-    if width is None:
-        raise ValueError(f"{argument} picks columns, but the features are not a table.")
-    single = isinstance(selector, str | int | np.integer)
-    entries = [selector] if single else list(selector)
-    if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
-        if len(entries) != width:
-            raise ValueError(
-                f"{argument} is a mask of {len(entries)} entries, but there are {width} columns."
-            )
-        return [position for position, chosen in enumerate(entries) if chosen]
-    return list(dict.fromkeys(_position(X, entry, argument) for entry in entries))
-
-
-def is_column_list(source: Any, X: Any) -> bool:
-    """Return whether `source` picks columns of `X`, rather than holding features of its own."""
-    flat = isinstance(source, list | tuple | range) or getattr(source, "ndim", None) == 1
-    width = n_columns(X) if flat else None
-    if width is None:
-        return False
-    if len(source) != n_rows(X):
-        return all(isinstance(entry, str | int | np.integer | np.bool_) for entry in source)
-    # As long as X is tall, it is more likely a list of texts, unless they all name columns.
-    return all(isinstance(entry, str) for entry in source) and set(source) <= set(
-        column_names(X) or ()
-    )
-
-
-def _is_column_name(value: Any, X: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, int) and value in (column_names(X) or ()))
-
-
-def _position(X: Any, column: Any, argument: str) -> int:
-    names = column_names(X)
-    if names is not None and column in names:
-        if names.count(column) > 1:
-            raise ValueError(f"{argument} names {column!r}, but several columns have that name.")
-        return names.index(column)
-    width = n_columns(X) or 0
-    if isinstance(column, int | np.integer):
-        if not -width <= column < width:
-            raise ValueError(
-                f"{argument} has position {column}, but the columns run from 0 to {width - 1}."
-            )
-        return int(column) % width
-    known = (
-        "the features have no column names"
-        if names is None
-        else f"the columns are {listing(names)}"
-    )
-    raise ValueError(f"{argument} names the column {column!r}, but {known}.")
 
 
 def _own_table(choice: FeatureChoice, X: Any) -> Any:
@@ -168,17 +125,6 @@ def _without(table: Any, dropped: list[Hashable], argument: str) -> Any:
     if getattr(table, "shape", ())[1:] == (0,):
         raise ValueError(f"{argument} has no feature columns.")
     return table
-
-
-def _require_no_label_column(table: Any, y: Any, argument: str) -> None:
-    name, names = getattr(y, "name", None), column_names(table) or []
-    if name is None or name not in names:
-        return
-    if same_labels(get_column(table, names.index(name)), y):
-        raise ValueError(
-            f"{argument} still holds the labels, in its column {name!r}, so models would see the "
-            f"answers. Drop that column, or pass y={name!r}."
-        )
 
 
 def _categorical_positions(
@@ -202,7 +148,7 @@ def _declared(table: Any, selector: Any, argument: str, dropped: list[Hashable])
     if isinstance(selector, str) and selector == "all" and kept:
         return set(kept)
     mask = np.asarray(selector)
-    if mask.dtype == bool and mask.shape == (len(kept),):
+    if mask.dtype == bool and mask.shape == (len(kept),) and not is_labelled_mask(selector, table):
         return {position for position, chosen in zip(kept, mask, strict=True) if chosen}
     return set(select_columns(table, selector, argument))
 

@@ -102,6 +102,12 @@ class Backlog:
         """The mean time of the slowest model timed so far."""
         return max((t.seconds / t.finished for t in self._tracks if t.finished), default=0.0)
 
+    @property
+    def mean_fit_seconds(self) -> float:
+        """The mean time of all fits so far."""
+        n_finished = sum(track.finished for track in self._tracks)
+        return sum(track.seconds for track in self._tracks) / max(n_finished, 1)
+
     def _track(self, fit: Fit) -> _Track:
         return self._track_of[fit.job, fit.model, fit.part]
 

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.data.categorical import OneHot, categorical_columns
-from foldwise.data.containers import take_rows
+from foldwise.data.containers import non_numeric_columns, take_rows
+from foldwise.data.labels import listing
 from foldwise.engine.isolation import isolated, seed_global_generators
 from foldwise.engine.outputs import Output, constant_output, read_output
 from foldwise.engine.plan import Batch, Fit, Job, Notice, Outcome, Part
@@ -70,7 +71,7 @@ def _fit_in_turn(job: Job, batch: Batch, n_threads: int) -> Iterator[tuple[Fit, 
         shared: dict[Hashable, Any] | None = {} if len(unit) > 1 else None
         for fit in unit:
             started = perf_counter()
-            with _blaming(job, [fit]):
+            with _blaming(job, [fit]), job.models[fit.model].seeded(job.seed_of(fit)):
                 output = _fit_one(job, fit, fold, _training(job, fit, fold, n_threads, shared))
             yield fit, output, perf_counter() - started
 
@@ -141,6 +142,13 @@ def _blaming(job: Job, fits: list[Fit]) -> Iterator[None]:
     except Exception as error:
         others = f", or one of {len(fits) - 1} trained with it" if len(fits) > 1 else ""
         error.add_note(f"While fitting {job.describe(fits[0])}{others}.")
+        features = job.features[fits[0].model].X
+        about_types = any(word in f"{type(error)} {error}" for word in ("convert", "DType"))
+        if about_types and (names := non_numeric_columns(features)):
+            error.add_note(
+                f"The columns {listing(names)} are not numeric. Encode them in the model's "
+                "pipeline, list text columns in categorical=, and turn dates into numbers."
+            )
         if fits[0].part is Part.HALVES:
             error.add_note(
                 "The guarded test also fits on parts of half the data. If this model needs more "

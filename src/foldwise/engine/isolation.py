@@ -23,29 +23,28 @@ class _ProcessState:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._restore = ExitStack()
-        self._notices: dict[int, list[Notice]] = {}
-        self._users = 0
+        # For each thread inside, the lists that collect its warnings, innermost last.
+        self._notices: dict[int, list[list[Notice]]] = {}
 
     @contextmanager
     def held(self, notices: list[Notice]) -> Iterator[None]:
         thread = threading.get_ident()
         with self._lock:
-            if not self._users:
+            if not self._notices:
                 self._change()
-            self._users += 1
-            outer = self._notices.get(thread)
-            self._notices[thread] = notices
+            stack = self._notices.setdefault(thread, [])
+            stack.append(notices)
         try:
             yield
         finally:
-            with self._lock:
-                if outer is None:
-                    del self._notices[thread]
-                else:
-                    self._notices[thread] = outer
-                self._users -= 1
-                if not self._users:
-                    self._restore.close()
+            stack.pop()
+            if not stack:
+                self.release(thread)
+
+    def release(self, thread: int) -> None:
+        with self._lock:
+            if self._notices.pop(thread, None) is not None and not self._notices:
+                self._restore.close()
 
     def _change(self) -> None:
         self._restore.callback(random.setstate, random.getstate())
@@ -55,11 +54,11 @@ class _ProcessState:
         show = warnings.showwarning
 
         def record(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
-            notices = self._notices.get(threading.get_ident())
-            if notices is None:
+            stack = self._notices.get(threading.get_ident())
+            if not stack:
                 show(message, category, filename, lineno, *rest)
             else:
-                notices.append(Notice(str(message), category, filename, lineno))
+                stack[-1].append(Notice(str(message), category, filename, lineno))
 
         warnings.showwarning = record  # type: ignore[assignment]
 
@@ -78,6 +77,11 @@ def isolated() -> Iterator[list[Notice]]:
     # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
     with _process.held(notices), _thread_pools("openmp").limit(limits=1):
         yield notices
+
+
+def abandon(thread: int) -> None:
+    """Restore the process now, for a thread that is stuck in a fit and must not do so later."""
+    _process.release(thread)
 
 
 def seed_global_generators(seed: int) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from foldwise.data.dataset import FeatureSet
 from foldwise.data.target import Target
-from foldwise.dispatch import as_classifier, fresh_classifier, is_factory
+from foldwise.dispatch import as_classifier, fresh_classifier, is_factory, seeders_for
 from foldwise.folds import Folds, Halves
 from foldwise.folds.seeds import Stream, fit_seeds
 from foldwise.protocol import Classifier, FitContext
@@ -41,6 +42,7 @@ class ModelPlan:
 
     template: Classifier
     factory: Callable[[], Any] | None = None
+    seeders: tuple[Callable[[int], AbstractContextManager[object]], ...] = ()
 
     @classmethod
     def of(cls, model: Any) -> ModelPlan:
@@ -52,7 +54,12 @@ class ModelPlan:
             and not hasattr(template, "for_fold")
             and as_classifier(model) is not template
         )
-        return cls(template, model if call_each_fold else None)
+        seeders = (
+            seeders_for(model, template)
+            if template is not model or not hasattr(model, "for_fold")
+            else ()
+        )
+        return cls(template, model if call_each_fold else None, seeders)
 
     @property
     def default_name(self) -> str:
@@ -64,6 +71,14 @@ class ModelPlan:
         """Return the key under which the model shares work on a fold, if it does."""
         method = getattr(self.template, "sharing_key", None)
         return None if method is None else method()
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Seed the global generators of the frameworks that the user's own code draws on."""
+        with ExitStack() as stack:
+            for seeder in self.seeders:
+                stack.enter_context(seeder(seed))
+            yield
 
     def build(self, context: FitContext) -> Classifier:
         """Return a fresh model for one fold."""

@@ -64,6 +64,7 @@ class Engine:
         self._finished: SimpleQueue[Future[Report]] = SimpleQueue()
         self._backend = choose_backend(jobs, n_jobs, executor)
         n_fits = sum(len(job.fits(0, [0])) * job.folds.n_repeats for job in jobs)
+        self._n_unasked = n_fits
         self._progress = Progress(n_fits, progress)
 
     def __enter__(self) -> Self:
@@ -92,6 +93,7 @@ class Engine:
             for position, job in enumerate(self._jobs)
             for fit in job.fits(position, range(job.folds.n_repeats) if chosen is None else chosen)
         ]
+        self._n_unasked -= len(fits)
         missing = [fit for fit in fits if not self._restore(fit)]
         if not missing:
             self._progress.show(self._n_done, lambda: 0.0)
@@ -194,4 +196,5 @@ class Engine:
 
     def _seconds_left(self) -> float:
         under_way = sum(self._backlog.seconds_for(batch) / 2 for batch in self._running.values())
-        return (self._backlog.seconds_left + under_way) / self._backend.n_lanes
+        later = self._n_unasked * self._backlog.mean_fit_seconds
+        return (self._backlog.seconds_left + under_way + later) / self._backend.n_lanes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.data.labels import factorize
+from foldwise.data.labels import MISSING, factorize
 from foldwise.data.target import require_complete, require_length
 
 Codes = NDArray[np.intp]
@@ -18,8 +18,9 @@ _SIZE_JITTER = 4.0
 
 
 def read_strata(y: Any, groups: Any) -> tuple[Codes, Codes | None]:
-    """Return labels and groups as integer codes."""
-    codes = require_complete(factorize(y, "y")[1], "y")
+    """Return labels and groups as integer codes. Missing labels are a stratum of their own."""
+    classes, codes = factorize(y, "y")
+    codes = np.where(codes == MISSING, len(classes), codes)
     if groups is None:
         return codes, None
     group_codes = require_complete(factorize(groups, "groups")[1], "groups")

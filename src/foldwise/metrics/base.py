@@ -34,8 +34,13 @@ class Repeat:
     positive: int | None
 
     @property
+    def scores_one_class(self) -> bool:
+        """Whether the question is about one class against the rest."""
+        return self.positive is not None or self.target.n_classes == 2
+
+    @property
     def scored_class(self) -> int:
-        """Of two classes, the one whose score is used: `positive`, or else the greater label."""
+        """That one class: `positive`, or else the greater label."""
         return int(np.argsort(self.target.classes)[-1]) if self.positive is None else self.positive
 
     def fold_means(self, per_row: NDArray[Any]) -> Floats:
@@ -65,7 +70,8 @@ class Metric:
     needs
         `"labels"` passes the predicted labels. `"scores"` and `"probabilities"` pass a matrix
         with columns in sorted label order or, for two classes, the scores of the greater label.
-        If `positive=` names a class they are its scores, and `y_true` is 1 for it and 0 otherwise.
+        If `positive=` names a class, labels become 1 for it and 0 for the rest, and the scores
+        are that class's.
     higher_is_better
         The metric's direction. There is no default, since a wrong one reverses every verdict.
     name
@@ -101,15 +107,16 @@ class Metric:
     def fold_values(self, repeat: Repeat) -> Floats:
         """Return the metric on each fold of one repeat."""
         target = repeat.target
-        truth = target.classes[target.codes]
+        labels = target.classes
+        if repeat.positive is not None:
+            labels = (np.arange(target.n_classes) == repeat.positive).astype(int)
+        truth = labels[target.codes]
         if self.needs == "labels":
-            predictions = target.classes[repeat.predicted]
-        elif target.n_classes > 2:
-            predictions = repeat.scores[:, np.argsort(target.classes)]
-        else:
+            predictions = labels[repeat.predicted]
+        elif repeat.scores_one_class:
             predictions = repeat.scores[:, repeat.scored_class]
-            if repeat.positive is not None:
-                truth = (target.codes == repeat.positive).astype(int)
+        else:
+            predictions = repeat.scores[:, np.argsort(target.classes)]
         values = np.empty(repeat.n_folds)
         for fold in range(repeat.n_folds):
             rows = repeat.fold_of == fold
@@ -124,6 +131,10 @@ class Metric:
     def classes_needed(self, target: Target, positive: int | None) -> list[int]:
         """Return the classes without which the metric is undefined on a test fold."""
         return []
+
+    def needs_positive(self, target: Target) -> bool:
+        """Return whether the metric is always about one class, and so inherits a run's."""
+        return False
 
     def check(self, target: Target, positive: int | None) -> None:
         """Refuse data on which the metric cannot be computed."""

@@ -47,7 +47,8 @@ class FoldFigure(Metric):
         return list(range(target.n_classes))
 
     def check(self, target: Target, positive: int | None) -> None:
-        pass
+        if self.needs_positive(target):
+            _require_positive(self.name, target, positive)
 
 
 class Correlation(FoldFigure):
@@ -63,16 +64,15 @@ class F1(FoldFigure):
     def classes_needed(self, target: Target, positive: int | None) -> list[int]:
         return [int(target.classes.argmax()) if positive is None else positive]
 
-    def check(self, target: Target, positive: int | None) -> None:
-        _require_positive(self.name, target, positive)
+    def needs_positive(self, target: Target) -> bool:
+        return True
 
 
 class AveragePrecision(FoldFigure):
     """Average precision, which of two classes is about one."""
 
-    def check(self, target: Target, positive: int | None) -> None:
-        if target.n_classes == 2:
-            _require_positive(self.name, target, positive)
+    def needs_positive(self, target: Target) -> bool:
+        return target.n_classes == 2
 
 
 def _require_positive(name: str, target: Target, positive: int | None) -> None:

@@ -77,7 +77,7 @@ class _Steps(NamedTuple):
 
 def _one_against_rest(repeat: Repeat, area: Callable[[_Steps], Floats]) -> Floats:
     n_classes = repeat.target.n_classes
-    scored = [repeat.scored_class] if n_classes == 2 else range(n_classes)
+    scored = [repeat.scored_class] if repeat.scores_one_class else range(n_classes)
     return np.asarray(np.mean([area(_steps(repeat, code)) for code in scored], axis=0))
 
 

@@ -58,7 +58,8 @@ class Answers:
         zeros = np.zeros_like(values)
         if question.test == "guarded":
             halves = scoring.sign * self._halves(name)
-            outcome = ttest_guarded(values, zeros, halves, np.zeros_like(halves))
+            rows = self._rows(name).row_variance(mean)
+            outcome = ttest_guarded(values, zeros, halves, np.zeros_like(halves), row_variance=rows)
         elif question.design.has_interval:
             outcome = question.design.function(values, zeros)  # type: ignore[assignment]
         else:

@@ -35,7 +35,7 @@ class Evaluation(Presentable):
     """Several models' predictions on shared folds. Nothing asked of it refits a model.
 
     Options left out of a method keep the values given to `evaluate`. With another metric, the
-    margin is dropped, and so are a cost matrix and decision rule that the metric cannot use.
+    margin is dropped, and so are a cost, decision rule and positive class that it does not need.
 
     Attributes
     ----------
@@ -155,7 +155,8 @@ class Evaluation(Presentable):
         scoring = self._scoring(metric, cost, positive, decision)
         test = own.test if test is None else read_test(test)
         if margin is ...:
-            applies = scoring.same_as(own.scoring) and DESIGNS[test].has_interval
+            same_units = replace(scoring, positive=own.scoring.positive).same_as(own.scoring)
+            applies = same_units and DESIGNS[test].has_interval
             margin = own.margin if applies else None
         question = Question(
             test,
@@ -164,7 +165,7 @@ class Evaluation(Presentable):
             own.alpha if alpha is None else alpha,
             margin,
         )
-        names = (first, second)
+        names = first, second = str(first), str(second)
         in_order = names == self.names or question.alternative == "two-sided"
         self._require_full_run(unless=question.same_as(own) and in_order)
         answers = Answers(self.record, question)
@@ -264,7 +265,8 @@ class Evaluation(Presentable):
         if cost is ...:
             cost = own.cost if chosen.uses_cost or decision == "expected_cost" else None
         if positive is ...:
-            positive = None if own.positive is None else target.label(own.positive)
+            applies = chosen == own.metric or chosen.needs_positive(target)
+            positive = target.label(own.positive) if applies and own.positive is not None else None
         return Scoring.read(target, chosen, cost, positive, decision)
 
     def _require_full_run(self, *, unless: bool = False) -> None:

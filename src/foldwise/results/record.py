@@ -55,11 +55,11 @@ class Record:
 
     def of(self, name: Any) -> Predictions:
         """Return one model's predictions on the folds."""
-        if name not in self.predictions:
+        if str(name) not in self.predictions:
             raise ValueError(
                 f"There is no model named {name!r}; the models are {listing(self.predictions, 30)}."
             )
-        return self.predictions[name]
+        return self.predictions[str(name)]
 
     def values(self, name: str, scoring: Scoring) -> NDArray[np.float64]:
         """Return one model's metric on each fold, in an array of shape (repeats, folds)."""

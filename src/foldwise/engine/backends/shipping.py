@@ -34,7 +34,16 @@ def dumps(value: Any, buffers: list[pickle.PickleBuffer] | None = None) -> bytes
         return _dumps(value, modules, buffers)
     except (pickle.PicklingError, TypeError, RuntimeError):
         # A module that holds a lock or a connection can still be imported, if it is unchanged.
-        return _dumps(value, [module for module in modules if not _imports_alike(module)], buffers)
+        edited = edited_files()
+        needed = [it for it in modules if it.__file__ in edited or not _is_importable(it)]
+        return _dumps(value, needed, buffers)
+
+
+def edited_files() -> dict[str, float]:
+    """Return when each of the user's modules was changed, for those changed since start-up."""
+    files = {str(module.__file__) for module in _users_modules()}
+    times = {file: os.path.getmtime(file) for file in files if os.path.exists(file)}
+    return {file: changed for file, changed in times.items() if changed >= _IMPORTED_AT}
 
 
 def write_shared(value: Any, path: Path) -> None:
@@ -97,11 +106,10 @@ def _is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
 
 
-def _imports_alike(module: ModuleType) -> bool:
-    """Return whether a fresh import would find this module's file, as it was when loaded."""
+def _is_importable(module: ModuleType) -> bool:
+    """Return whether a fresh import would find this module's file, and not a namesake."""
     file = str(module.__file__)
     specs = (finder.find_spec(module.__name__.partition(".")[0], None) for finder in sys.meta_path)
     spec = next(filter(None, specs), None)
     places = () if spec is None else (spec.origin, *(spec.submodule_search_locations or ()))
-    found = any(place and file.startswith(place) for place in places)
-    return found and os.path.exists(file) and os.path.getmtime(file) < _IMPORTED_AT
+    return os.path.exists(file) and any(place and file.startswith(place) for place in places)

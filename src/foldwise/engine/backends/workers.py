@@ -6,7 +6,6 @@ which batch one died in, and must be able to end a busy one at once.
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import gc
 import os
@@ -18,12 +17,15 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from multiprocessing.util import Finalize
 from queue import SimpleQueue
 from typing import Any
 
 from joblib.externals.loky.backend import get_context
 
 from foldwise.engine.backends.base import LostBatch
+from foldwise.engine.backends.shipping import edited_files
+from foldwise.engine.isolation import abandon
 
 _IDLE_SECONDS = 300.0
 
@@ -56,7 +58,8 @@ class WorkerProcess:
         self.alive = True
         self._lock = threading.Lock()
         self._pending: deque[Future[Any]] = deque()
-        _everyone.add(self)
+        # Unlike atexit, this also runs when the caller is itself a multiprocessing child.
+        self._at_exit = Finalize(None, self.stop, exitpriority=10)
         threading.Thread(target=self._receive, name="foldwise-results", daemon=True).start()
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -91,7 +94,7 @@ class WorkerProcess:
         self._process.join(5)
         with self._lock:
             self.alive = False
-        _everyone.discard(self)
+        self._at_exit.cancel()
         self._connection.close()
         code = self._process.exitcode or 0
         reason = f"exit code {code}" if code >= 0 else f"signal {-code}: {signal.strsignal(-code)}"
@@ -124,6 +127,7 @@ class WorkerThread:
             ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(_Interrupted)
         )
         self._thread.join(1.0)
+        abandon(self._thread.ident or 0)
 
     def _serve(self) -> None:
         with suppress(_Interrupted):
@@ -135,7 +139,6 @@ class _Interrupted(BaseException):
     pass
 
 
-_everyone: set[WorkerProcess] = set()
 _idle: dict[WorkerProcess, threading.Timer] = {}
 _idle_lock = threading.Lock()
 
@@ -171,7 +174,7 @@ def release(worker: WorkerProcess) -> None:
 def _surroundings() -> tuple[Any, ...]:
     # pytest renames this variable for every test, which would start new workers for each.
     environment = {key: value for key, value in os.environ.items() if key != "PYTEST_CURRENT_TEST"}
-    return list(sys.path), os.getcwd(), environment
+    return list(sys.path), os.getcwd(), environment, edited_files()
 
 
 def _settle(future: Future[Any], function: Callable[..., Any], *arguments: Any) -> None:
@@ -220,16 +223,5 @@ def _serve(connection: Any) -> None:
             gc.freeze()
 
 
-@atexit.register
-def _stop_everyone() -> None:
-    for worker in list(_everyone):
-        worker.stop()
-
-
-def _forget_everyone() -> None:
-    _everyone.clear()
-    _idle.clear()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_everyone)
+    os.register_at_fork(after_in_child=_idle.clear)

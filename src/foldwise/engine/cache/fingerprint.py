@@ -171,7 +171,8 @@ def _reduced(value: Any) -> object:
     reducer = copyreg.dispatch_table.get(type(value))
     recipe: Any = value.__reduce_ex__(4) if reducer is None else reducer(value)
     if isinstance(recipe, str):
-        name = code.library_name(value, pickle.whichmodule(value, recipe), recipe)
+        module = pickle.whichmodule(value, recipe)  # type: ignore[attr-defined, unused-ignore]
+        name = code.library_name(value, module, recipe)
         if name is None and not hasattr(value, "__wrapped__"):
             raise Unidentifiable(f"{recipe!r}, which has only a name and belongs to no library")
         return name or value.__wrapped__
