@@ -40,8 +40,10 @@ _WEIGHT_OF_EXCESS = 3.0
 _SHARE_OF_HALVES = 0.1
 # How far the verdict must be from changing, in standard deviations of the rounds yet to come.
 _SETTLED_DISTANCE = 2.0
-# The variance of the relative change in the standard error, per unit of 1/r - 1/N_ROUNDS.
-_DRIFT_OF_STANDARD_ERROR = 1 / 3
+# The variance of the relative change in the standard error, per unit of 1/r - 1/N_ROUNDS. Later
+# rounds raise it by more than they lower it, as one of them may meet a badly spoilt fit.
+_UPWARD_DRIFT = 2.0
+_DOWNWARD_DRIFT = 1 / 3
 
 
 class RowVariance(NamedTuple):
@@ -173,7 +175,8 @@ def _is_clear(estimate: _Estimate, lead: Floats, alpha: float, alternative: str)
         for n_rounds in (estimate.n_rounds, N_ROUNDS)
     )
     to_come = max(0.0, 1 / estimate.n_rounds - 1 / N_ROUNDS)
-    drift = np.sqrt(to_come * (estimate.between_rounds + _DRIFT_OF_STANDARD_ERROR * final**2))
+    relative = np.where(lead > final, _UPWARD_DRIFT, _DOWNWARD_DRIFT)
+    drift = np.sqrt(to_come * (estimate.between_rounds + relative * final**2))
     return (np.abs(lead - final) >= _SETTLED_DISTANCE * drift) & ((lead > now) == (lead > final))
 
 
