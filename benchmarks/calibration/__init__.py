@@ -1,0 +1,1 @@
+"""How often each test raises a false alarm, and how often it finds a real difference."""
