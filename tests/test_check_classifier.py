@@ -251,6 +251,10 @@ def test_checks_serve_as_named_pytest_cases(check, request):
 
 
 def test_importing_the_checks_loads_no_test_runner_or_framework():
-    script = "import sys, foldwise as fw; fw.testing.check_classifier; print(*sys.modules)"
+    # Some releases of SciPy load pytest themselves.
+    script = (
+        "import sys, scipy.sparse, scipy.special; before = set(sys.modules); import foldwise; "
+        "foldwise.testing.check_classifier; print(*sys.modules.keys() - before)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"pytest", "sklearn", "torch", "xgboost", "lightgbm", "pandas"}.isdisjoint(loaded)

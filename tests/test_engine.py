@@ -1,3 +1,4 @@
+import gc
 import importlib
 import io
 import os
@@ -58,7 +59,13 @@ def test_results_depend_on_neither_n_jobs_nor_names_nor_order():
 def test_the_process_is_left_as_it_was(n_jobs):
     def state():
         pools = [pool["num_threads"] for pool in threadpool_info()]
-        return random.getstate(), str(np.random.get_state()), list(warnings.filters), pools  # noqa: NPY002
+        return (
+            random.getstate(),
+            str(np.random.get_state()),
+            list(warnings.filters),
+            pools,
+            gc.get_freeze_count(),
+        )  # noqa: NPY002
 
     model, before = Noisy(), state()
     fw.compare(model, model, X, Y, test="5x2F", n_jobs=n_jobs)

@@ -29,8 +29,8 @@ def evaluate(models=MODELS, X=X, **options):
 class Measured(ProcessPoolExecutor):
     """Notes the size of each task."""
 
-    def __init__(self):
-        super().__init__(2, get_context("spawn"))
+    def __init__(self, n_workers=2):
+        super().__init__(n_workers, get_context("spawn"))
         self.sizes = []
 
     def submit(self, fn):
@@ -91,12 +91,12 @@ def test_a_worker_on_another_machine_asks_for_the_data_once(tmp_path):
             return super().submit(partial(without_the_callers_disk, fn))
 
     rows = TrackedRows(np.tile(X, 100), tmp_path / "unpacked")
-    with Elsewhere() as pool:
+    with Elsewhere(1) as pool:
         # A cache makes each fit a task of its own.
         there = evaluate(MODELS, rows, executor=pool, n_jobs=1, cache=tmp_path / "cache")
     assert_same(there, evaluate(MODELS, rows.X, n_jobs=1))
     assert len(lines(rows.log)) == len(set(lines(rows.log)))
-    assert 0 < sum(size > rows.X.nbytes for size in pool.sizes) < 12
+    assert sum(size > rows.X.nbytes for size in pool.sizes) == 1
 
 
 def test_only_processes_need_models_that_can_be_pickled(processes):

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import pickle
 import random
 import threading
@@ -20,6 +21,10 @@ import torch
 # pass another, so threads of one process must take turns.
 _TURN = threading.RLock()
 _CPU = torch.device("cpu")
+
+# The MKL inside PyTorch is invisible to threadpoolctl, and its batched products ignore OpenMP's
+# limit. This sets its count for the calling thread alone, and returns the previous one.
+_set_mkl_threads = getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Num_Threads_Local", None)
 
 
 @contextmanager
@@ -39,6 +44,8 @@ def isolated(device: torch.device, default_dtype: torch.dtype, n_threads: int) -
                 )
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(n_threads)
+        if _set_mkl_threads is not None:
+            undo.callback(_set_mkl_threads, _set_mkl_threads(n_threads))
         undo.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(default_dtype)
         if torch.is_autocast_enabled(device.type):

@@ -127,4 +127,8 @@ def _entry_point_for(model: Any) -> EntryPoint | None:
 
 @cache
 def _registered(group: str) -> dict[str, EntryPoint]:
-    return {entry_point.name: entry_point for entry_point in entry_points(group=group)}
+    return {entry_point.name: entry_point for entry_point in _entry_points().select(group=group)}
+
+
+# Reading every installed distribution takes as long as a small comparison.
+_entry_points = cache(entry_points)

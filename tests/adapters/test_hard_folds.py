@@ -4,13 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from lightgbm import LGBMClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 import foldwise as fw
+from foldwise_torch.process_state import _set_mkl_threads, seeded
 from toys import blobs
 
 
@@ -39,3 +42,19 @@ def test_liblinear_fits_in_threads_keep_their_own_random_numbers():
         threaded = fw.evaluate(models, X, y, test="kfold", executor=executor)
     alone = fw.evaluate(models, X, y, test="kfold", n_jobs=1)
     np.testing.assert_array_equal(threaded.scores("m"), alone.scores("m"))
+
+
+def test_the_mkl_inside_torch_is_held_to_the_budget_only_during_a_fit():
+    def mkl_threads():
+        previous = _set_mkl_threads(1)
+        _set_mkl_threads(previous)
+        return previous
+
+    if not torch.backends.mkl.is_available():
+        pytest.skip("this build of PyTorch has no MKL")
+    with threadpool_limits(1, "openmp"):
+        torch.get_num_threads()
+        before = mkl_threads()
+        with seeded(0):
+            assert mkl_threads() == 1
+        assert mkl_threads() == before

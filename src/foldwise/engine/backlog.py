@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from foldwise.engine.plan import Batch, Fit, Job, Outcome, Part
 
 # Long enough to hide a round trip to a worker, short enough to end all lanes together.
-_BATCH_SECONDS = 0.1
+_SHORTEST_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 0.005, 0.1
 
 
 @dataclass
@@ -119,7 +119,8 @@ class Backlog:
             return math.ceil(waiting / math.ceil(waiting / largest))
         if not (self._batch_quick_fits and track.finished):
             return 1
-        seconds = min(_BATCH_SECONDS, self.seconds_left / (2 * n_lanes))
+        share = self.seconds_left / (2 * n_lanes)
+        seconds = min(_LONGEST_BATCH_SECONDS, max(_SHORTEST_BATCH_SECONDS, share))
         return max(1, int(seconds / max(track.unit_seconds, 1e-6)))
 
 

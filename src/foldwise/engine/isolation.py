@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import random
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
@@ -77,6 +78,17 @@ def isolated() -> Iterator[list[Notice]]:
     # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
     with _process.held(notices), _thread_pools("openmp").limit(limits=1):
         yield notices
+
+
+def freeze_heap() -> Callable[[], None]:
+    """Hide existing objects from the garbage collector until the returned function is called.
+
+    Frameworks load millions, and fits set off full collections that would walk them all.
+    """
+    if gc.get_freeze_count():
+        return lambda: None
+    gc.freeze()
+    return gc.unfreeze
 
 
 def abandon(thread: int) -> None:

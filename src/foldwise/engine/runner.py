@@ -19,13 +19,14 @@ from foldwise.engine.backlog import Backlog
 from foldwise.engine.cache import FitCache
 from foldwise.engine.collector import Collector
 from foldwise.engine.fitting import Report
+from foldwise.engine.isolation import freeze_heap
 from foldwise.engine.plan import Batch, Fit, Job, Notice, Outcome, Part
 from foldwise.engine.progress import Progress
 from foldwise.errors import WorkerDiedError
 
-# How often to look for lanes that have come up, while no batch ends.
-_POLL_SECONDS = 0.05
-_FITS_NAMED = 3
+# How often to look for lanes that have come up, while no batch ends. The wait starts short,
+# since a warm worker is ready within milliseconds, and grows.
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.001, 0.05
 
 
 class Engine:
@@ -68,6 +69,7 @@ class Engine:
         self._progress = Progress(n_fits, progress)
 
     def __enter__(self) -> Self:
+        self._thaw = freeze_heap()
         return self
 
     def __exit__(
@@ -80,6 +82,7 @@ class Engine:
             self._backend.close(list(self._running))
             self._salvage()
         finally:
+            self._thaw()
             self._progress.close()
         if error is None:
             for _, notice in sorted(self._notices.values(), key=lambda entry: entry[0]):
@@ -100,12 +103,13 @@ class Engine:
             return
         self._backlog.add(missing)
         self._backend.expect(len(self._backlog))
+        wait = _FIRST_POLL_SECONDS
         while self._backlog or self._running:
             self._hand_out()
             try:
-                future = self._finished.get(timeout=_POLL_SECONDS)
+                future = self._finished.get(timeout=wait)
             except Empty:
-                pass
+                wait = min(1.5 * wait, _LONGEST_POLL_SECONDS)
             else:
                 self._receive(future)
             self._progress.show(self._n_done, self._seconds_left)

@@ -79,12 +79,8 @@ class Answers:
         losses = [scoring.sign * self.values(name) for name in (first, second)]
         options: dict[str, Any] = {"alternative": self._question.alternative}
         if self._question.test == "guarded":
-            rows1, rows2 = self._rows(first), self._rows(second)
-            options["row_variance"] = guarded.row_variance(
-                record.target,
-                None if rows1 is None or rows2 is None else rows1 - rows2,
-                float(np.mean(losses[0] - losses[1])),
-            )
+            rows = self._rows(first) - self._rows(second)
+            options["row_variance"] = rows.row_variance(float(np.mean(losses[0] - losses[1])))
             losses += [self._halves(first), self._halves(second)]
         return losses, options
 

@@ -141,13 +141,6 @@ def mean_row_values(record: Record, name: str, scoring: Scoring) -> RowValues:
     return summarize(target, scoring, np.concatenate([overall, in_halves]))
 
 
-def row_variance(
-    target: Target, differences: RowValues | None, mean_difference: float
-) -> RowVariance | None:
-    """Return the `row_variance` argument of the guarded test."""
-    return None if differences is None else differences.row_variance(mean_difference)
-
-
 def row_blocks(target: Target, scoring: Scoring, seed: int) -> Folds:
     """Return the sets of rows on which every round's predictions are scored alike.
 

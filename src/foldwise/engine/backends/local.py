@@ -22,8 +22,8 @@ from foldwise.errors import warn
 
 # A worker takes a second or two to import its frameworks. None is started until this process
 # has spent the first figure fitting, or without the second figure of work for it to do.
-_SECONDS_BEFORE_WORKERS = 0.25
-_SECONDS_OF_WORK_PER_WORKER = 0.5
+_SECONDS_BEFORE_WORKERS = 0.1
+_SECONDS_OF_WORK_PER_WORKER = 1.0
 
 # Slow fits in a long run move out of the caller's process, where a crash would end the
 # program and native code could not be interrupted.
@@ -49,6 +49,7 @@ class _Lane:
     ) -> None:
         self.worker = worker
         self.warm_up = warm_up
+        self.since = time.perf_counter()
         self._start = start
         self._given: dict[Future[Report], float] = {}
 
@@ -63,6 +64,7 @@ class _Lane:
         return list(self._given.values())
 
     def submit(self, batch: Batch, expected_seconds: float) -> Future[Report]:
+        self.since = time.perf_counter()
         future = self._start(batch)
         self._given[future] = expected_seconds
         return future
@@ -159,8 +161,9 @@ class LocalBackend:
         if _seconds_spent_in_runs + elapsed < _SECONDS_BEFORE_WORKERS:
             return False
         if math.isinf(seconds_left):
-            # Some first fit is still running, and the rest will take about as long as it has.
-            seconds_left = elapsed * n_waiting
+            # Some first fit is still running, and its model's others will take as long.
+            running_for = time.perf_counter() - self._caller.since
+            seconds_left = running_for * n_waiting / len(self._jobs[0].models)
         # Earlier runs count as work, since a worker serves the later ones too.
         work = _seconds_spent_in_runs + seconds_left
         return work > _SECONDS_OF_WORK_PER_WORKER * (len(self._processes) + 1)

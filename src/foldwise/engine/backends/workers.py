@@ -218,7 +218,7 @@ def _serve(connection: Any) -> None:
         sys.stdout.flush()
         connection.send_bytes(reply)
         if len(sys.modules) != n_modules:
-            # Frameworks load millions of objects, which every full collection would walk.
+            # As in `freeze_heap`, but for good: these are the frameworks' own objects.
             n_modules = len(sys.modules)
             gc.freeze()
 
