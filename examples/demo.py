@@ -1,13 +1,13 @@
-"""Is LightGBM better than a logistic regression at reading handwritten digits?"""
+"""Is a logistic regression better than LightGBM at diagnosing breast cancer?"""
 
 from lightgbm import LGBMClassifier
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
 
-X, y = load_digits(return_X_y=True)
+X, y = load_breast_cancer(return_X_y=True)
 linear = make_pipeline(StandardScaler(), LogisticRegression())
-print(fw.compare(LGBMClassifier(), linear, X, y))
+print(fw.compare(linear, LGBMClassifier(), X, y))

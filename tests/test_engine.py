@@ -61,11 +61,11 @@ def test_the_process_is_left_as_it_was(n_jobs):
         pools = [pool["num_threads"] for pool in threadpool_info()]
         return (
             random.getstate(),
-            str(np.random.get_state()),
+            str(np.random.get_state()),  # noqa: NPY002
             list(warnings.filters),
             pools,
             gc.get_freeze_count(),
-        )  # noqa: NPY002
+        )
 
     model, before = Noisy(), state()
     fw.compare(model, model, X, Y, test="5x2F", n_jobs=n_jobs)

@@ -27,6 +27,7 @@ from foldwise.errors import WorkerDiedError
 # How often to look for lanes that have come up, while no batch ends. The wait starts short,
 # since a warm worker is ready within milliseconds, and grows.
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.001, 0.05
+_FITS_NAMED = 3
 
 
 class Engine:

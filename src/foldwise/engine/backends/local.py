@@ -157,14 +157,15 @@ class LocalBackend:
     def _worth_starting(self, seconds_left: float, n_waiting: int) -> bool:
         if self._caller is None:
             return True
-        elapsed = time.perf_counter() - self._started
-        if _seconds_spent_in_runs + elapsed < _SECONDS_BEFORE_WORKERS:
+        if _seconds_spent_in_runs > _SECONDS_BEFORE_WORKERS and not self._processes:
+            # A second run suggests more to come, and a worker serves those too.
+            return True
+        if time.perf_counter() - self._started < _SECONDS_BEFORE_WORKERS:
             return False
         if math.isinf(seconds_left):
             # Some first fit is still running, and its model's others will take as long.
             running_for = time.perf_counter() - self._caller.since
             seconds_left = running_for * n_waiting / len(self._jobs[0].models)
-        # Earlier runs count as work, since a worker serves the later ones too.
         work = _seconds_spent_in_runs + seconds_left
         return work > _SECONDS_OF_WORK_PER_WORKER * (len(self._processes) + 1)
 
