@@ -42,7 +42,7 @@ _MONOTONE = {
     "RidgeClassifier",
     "SGDClassifier",
 }
-_NEAR_TIE = 1e-5
+_NEAR_TIE_IN_EPSILONS = 1000
 
 
 def kind_of_scores(estimator: Any) -> ScoreKind | None:
@@ -78,17 +78,19 @@ def labels_and_scores(estimator: Any, X: Any, kind: ScoreKind) -> tuple[Any, NDA
     name = type(estimator).__name__ if is_stock(estimator) else None
     if name in _ARGMAX or name in _MONOTONE:
         scores = scores_of(estimator, X, kind)
-        if name in _ARGMAX or _has_clear_winners(scores):
-            return estimator.classes_[scores.argmax(axis=1)], scores
+        winners = scores.argmax(axis=1)
+        if name in _ARGMAX or _are_clear(winners, scores):
+            return estimator.classes_[winners], scores
         return estimator.predict(X), scores
     # A model from elsewhere may write to its input, which the second pass must not see.
     labels = estimator.predict(X if name and name != "Pipeline" else _copy_of(X))
     return labels, scores_of(estimator, X, kind)
 
 
-def _has_clear_winners(scores: NDArray[Any]) -> bool:
-    ranked = np.sort(scores, axis=1)
-    return bool((ranked[:, -1] - ranked[:, -2] > _NEAR_TIE).all())
+def _are_clear(winners: NDArray[np.intp], scores: NDArray[Any]) -> bool:
+    best = np.take_along_axis(scores, winners[:, None], axis=1)
+    reach = _NEAR_TIE_IN_EPSILONS * np.finfo(scores.dtype).eps * np.maximum(1, np.abs(best))
+    return bool(np.count_nonzero(scores < best - reach) == scores.size - len(scores))
 
 
 def _ask_for_class_margins(estimator: Any) -> None:

@@ -7,24 +7,43 @@ import pickle
 import random
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
+class _Snapshot(NamedTuple):
+    """Data in any container, pickled with the memory of its arrays kept apart.
+
+    Each reader gets a copy that it may overwrite, laid out in memory like the original, so that
+    sums over it round alike.
+    """
+
+    body: bytes
+    buffers: list[Any]
+
+    def detached(self) -> _Snapshot:
+        return _Snapshot(self.body, [np.frombuffer(it, np.uint8).copy() for it in self.buffers])
+
+    def restore(self) -> Any:
+        return pickle.loads(self.body, buffers=self.detached().buffers)
+
+    def digest(self) -> bytes:
+        digest = hashlib.sha256(self.body)
+        for buffer in self.buffers:
+            digest.update(buffer)
+        return digest.digest()
+
+
 @dataclass(eq=False)
 class FittedStep:
-    """A fitted transformer, with what is kept of its work for other pipelines.
-
-    Outputs are kept pickled. Each reader then gets a copy that it may overwrite, laid out in
-    memory like the original, so that sums over it round alike.
-    """
+    """A fitted transformer, with what is kept of its work for other pipelines."""
 
     transformer: Any
     shared: bool = False
-    training_output: bytes | None = None
+    training_output: _Snapshot | None = None
     generators: tuple[Any, Any] | None = None
-    outputs: dict[bytes, bytes] = field(default_factory=dict)
+    outputs: dict[bytes, _Snapshot] = field(default_factory=dict)
 
 
 def fit_steps(
@@ -50,17 +69,19 @@ def fit_steps(
             shared = None
             fitted.append(FittedStep(step))
         else:
-            fitted.append(shared.setdefault(key, FittedStep(step, True, snapshot, _generators())))
+            fitted.append(
+                shared.setdefault(key, FittedStep(step, True, snapshot.detached(), _generators()))
+            )
     return fitted, X
 
 
 def transform(steps: Sequence[FittedStep], X: Any) -> Any:
     """Return `X` after every step, without repeating what another pipeline did to equal rows."""
     snapshot = _snapshot(X) if steps and steps[0].shared else None
-    key = b"" if snapshot is None else hashlib.sha256(snapshot).digest()
+    key = b"" if snapshot is None else snapshot.digest()
     done = max((at + 1 for at, step in enumerate(steps) if key in step.outputs), default=0)
     if done:
-        X = pickle.loads(steps[done - 1].outputs[key])
+        X = steps[done - 1].outputs[key].restore()
     for step in steps[done:]:
         before = _generators() if key else None
         X = step.transformer.transform(X)
@@ -68,7 +89,7 @@ def transform(steps: Sequence[FittedStep], X: Any) -> Any:
             # The output is random, so it depends on what each pipeline drew before.
             key = b""
         if key and step.shared and (snapshot := _snapshot(X)) is not None:
-            step.outputs = {key: snapshot}
+            step.outputs = {key: snapshot.detached()}
     return X
 
 
@@ -82,14 +103,16 @@ def _resume(step: FittedStep) -> Any:
     assert step.generators is not None
     random.setstate(step.generators[0])
     np.random.set_state(step.generators[1])  # noqa: NPY002
-    return pickle.loads(step.training_output)
+    return step.training_output.restore()
 
 
-def _snapshot(X: Any) -> bytes | None:
-    """Return `X` pickled, or None if it would not come back the same."""
+def _snapshot(X: Any) -> _Snapshot | None:
+    """Return a snapshot that still shares the memory of `X`, or None if it would not come back the same."""
     if isinstance(X, np.ndarray) and not X.flags.forc:
         return None
     try:
-        return pickle.dumps(X, protocol=5)
+        buffers: list[pickle.PickleBuffer] = []
+        body = pickle.dumps(X, protocol=5, buffer_callback=buffers.append)
+        return _Snapshot(body, [buffer.raw() for buffer in buffers])
     except (pickle.PicklingError, TypeError, AttributeError):
         return None

@@ -66,6 +66,9 @@ def non_numeric_columns(X: Any) -> list[Hashable]:
 
 def take_rows(X: Any, rows: NDArray[np.integer[Any]]) -> Any:
     """Return a copy of the given rows of `X`, in the same kind of container."""
+    if type(X) is np.ndarray and X.flags.c_contiguous:
+        # The same array as indexing gives, copied a whole row at a time.
+        return X.take(rows, axis=0)
     if isinstance(X, np.ndarray) or sparse.issparse(X):
         return X[rows]
     if is_pandas(X):

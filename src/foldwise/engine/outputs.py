@@ -96,6 +96,8 @@ def _score_matrix(scores: Any, n_rows: int, n_seen: int, kind: str | None) -> ND
 def _widen(
     scores: NDArray[Any], seen: NDArray[np.intp], n_classes: int, kind: str | None
 ) -> NDArray[Any]:
+    if np.array_equal(seen, np.arange(n_classes)):
+        return scores
     # A class that the fit never saw must rank last, and a margin loss on it must stay finite.
     unseen = min(scores.min(), -1.0) if kind == "margin" and len(seen) < n_classes else 0.0
     full = np.full((len(scores), n_classes), unseen, dtype=scores.dtype)
