@@ -107,7 +107,7 @@ def _resume(step: FittedStep) -> Any:
 
 
 def _snapshot(X: Any) -> _Snapshot | None:
-    """Return a snapshot that still shares the memory of `X`, or None if it would not come back the same."""
+    """Return a snapshot that shares the memory of `X`; None if it would not come back the same."""
     if isinstance(X, np.ndarray) and not X.flags.forc:
         return None
     try:
