@@ -7,7 +7,7 @@ from typing import Any
 
 import lightgbm
 
-from foldwise.adapting import Rows, fresh_callbacks, native_settings, warn
+from foldwise.adapting import Rows, fresh_callbacks, is_plain_data, native_settings, warn
 from foldwise_lightgbm.base import LightGBMClassifier
 
 
@@ -70,6 +70,8 @@ class NativeClassifier(LightGBMClassifier):
         self.callbacks = callbacks if callable(callbacks) else fresh_callbacks(callbacks)
         self.validation_fraction = validation_fraction
         self.stops_early |= any(map(_stops_early, fresh_callbacks(self.callbacks)))
+        is_ours = type(self).__module__.startswith("foldwise_lightgbm.")
+        self.releases_gil = is_ours and is_plain_data(vars(self))
 
     def train(self, rows: Rows, validation: Rows | None) -> Any:
         """Return a `Booster` trained on `rows`."""

@@ -11,7 +11,7 @@ import numpy as np
 from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 
-from foldwise.adapting import Rows, class_weights_by_code
+from foldwise.adapting import Rows, class_weights_by_code, is_plain_data
 from foldwise_lightgbm.base import LightGBMClassifier
 
 _WRAPPER_NAMES = {"num_iterations": "n_estimators", "seed": "random_state", "num_threads": "n_jobs"}
@@ -36,6 +36,7 @@ class WrappedClassifier(LightGBMClassifier):
             getattr(self._class, method) is getattr(LGBMClassifier, method)
             for method in ("predict", "predict_proba")
         )
+        self.releases_gil = self._class is LGBMClassifier and is_plain_data(self.params)
         self.name = self._class.__name__
         self.response_name = getattr(model, "response_name", None)
 

@@ -160,14 +160,12 @@ class SklearnAdapter(Adapter):
     def _fit_final(self, model: Any, X: Any, y: Any, weights: Any) -> None:
         if weights is not None and not self.accepts_weights:
             raise TypeError(f"{self.name} takes no sample_weight. Fit it without weights.")
-        threaded = shortcuts.fits_alike_on_threads(model)
-        if threaded:
-            model.n_jobs = self.context.n_threads
-        with fit_arguments(model, X, y, weights, self.context.groups) as arguments:
+        with (
+            fit_arguments(model, X, y, weights, self.context.groups) as arguments,
+            shortcuts.hastened(model, self.context.n_threads),
+        ):
             X, unchecked = shortcuts.prechecked(model, X)
             model.fit(X, y, **arguments, **unchecked)
-        if threaded:
-            model.n_jobs = 1
 
     def _read_classes(self, y: NDArray[Any]) -> None:
         own = getattr(self.model_, "classes_", None)

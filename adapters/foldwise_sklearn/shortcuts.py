@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,9 +29,30 @@ def prechecked(model: Any, X: Any) -> tuple[Any, dict[str, bool]]:
     return X, {}
 
 
-def fits_alike_on_threads(model: Any) -> bool:
-    """Return whether `n_jobs` leaves the fit unchanged. It never does so for predictions."""
-    return type(model).__name__ in _FORESTS and is_stock(model)
+@contextmanager
+def hastened(model: Any, n_threads: int) -> Iterator[None]:
+    """Let a forest grow its trees on `n_threads`, and set each up without inspecting its class."""
+    if type(model).__name__ not in _FORESTS or not is_stock(model):
+        yield
+        return
+    tree = model.estimator
+    model.estimator, model.n_jobs = _with_known_parameters(type(tree))(), n_threads
+    yield
+    # Predictions summed over threads would round differently from run to run.
+    model.estimator, model.estimator_, model.n_jobs = tree, tree, 1
+    for grown in model.estimators_:
+        grown.__class__ = type(tree)
+
+
+@cache
+def _with_known_parameters(tree_class: type) -> type:
+    """Return a subclass whose `get_params`, which a forest calls five times a tree, is quick."""
+    names = list(tree_class().get_params())
+
+    def get_params(self: Any, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    return type(tree_class.__name__, (tree_class,), {"get_params": get_params})
 
 
 def _within_float32(X: Any) -> bool:

@@ -13,7 +13,14 @@ from sklearn.base import BaseEstimator, clone
 from foldwise.adapting import Classifier, as_classifier, frameworks_of, plain_seed, warn
 from foldwise_sklearn import leaks
 from foldwise_sklearn.embedded import Embedded
-from foldwise_sklearn.structure import CONTAINERS, estimator_type, is_estimator, is_frozen, is_stock
+from foldwise_sklearn.structure import (
+    CONTAINERS,
+    estimator_type,
+    is_estimator,
+    is_frozen,
+    is_stock,
+    stock_classes,
+)
 
 # What `clone` copies besides the parameters.
 CONFIGURATION = ("_metadata_request", "_sklearn_output_config", "_skl_callbacks")
@@ -88,8 +95,13 @@ def _grid_entry(name: Any, values: Any) -> Any:
 
 def _limit_threads(estimator: Any, params: dict[str, Any]) -> None:
     # LogisticRegression warns of any n_jobs but None. Elsewhere None may mean every core.
-    one = None if type(estimator).__name__ == "LogisticRegression" else 1
+    one = None if _is_logistic(estimator) else 1
     params.update({name: one for name in _THREAD_COUNTS if name in params})
+
+
+def _is_logistic(estimator: Any) -> bool:
+    names = stock_classes(estimator)
+    return "LogisticRegression" in names and "LogisticRegressionCV" not in names
 
 
 def _make_defaults_explicit(estimator: Any, params: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from foldwise.adapting import (
     BoostedClassifier,
     Rows,
     fresh_callbacks,
+    is_plain_data,
     native_settings,
     plain_seed,
     pop_aliases,
@@ -87,6 +88,7 @@ class NativeClassifier(BoostedClassifier):
         self.stops_early = settings.stops_early(
             self.early_stopping_rounds, fresh_callbacks(self.callbacks)
         )
+        self.releases_gil = type(self) is NativeClassifier and is_plain_data(vars(self))
 
     def train(self, rows: Rows, validation: Rows | None) -> Any:
         """Return a `Booster` trained on `rows`."""

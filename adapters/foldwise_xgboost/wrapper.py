@@ -8,12 +8,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRFClassifier
 
-from foldwise.adapting import BoostedClassifier, Rows, fresh_callbacks, n_columns, plain_seed, warn
+from foldwise.adapting import (
+    BoostedClassifier,
+    Rows,
+    fresh_callbacks,
+    is_plain_data,
+    n_columns,
+    plain_seed,
+    warn,
+)
 from foldwise_xgboost import settings
 from foldwise_xgboost.callbacks import unused_callbacks
 
+_STOCK = (XGBClassifier, XGBRFClassifier)
 _BINARY_METRICS = {"mlogloss": "logloss", "merror": "error"}
 
 
@@ -26,6 +35,7 @@ class WrappedClassifier(BoostedClassifier):
         self.response_name = getattr(model, "response_name", None)
         self.score_kind = settings.score_kind_for(model.objective)
         self.stops_early = settings.stops_early(model.early_stopping_rounds, model.callbacks or ())
+        self.releases_gil = type(model) in _STOCK and is_plain_data(vars(self.estimator))
 
     def cache_identity(self) -> object:
         return type(self.estimator), vars(self.estimator)

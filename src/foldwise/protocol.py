@@ -17,7 +17,7 @@ ScoreKind = Literal["probability", "margin"]
 class Classifier(Protocol):
     """Anything with these three methods can be compared: no base class, no registration.
 
-    Four optional attributes refine it:
+    Five optional attributes refine it:
 
     `score_kind`
     :   `"probability"` (the default), `"margin"`, or `None` for a model without scores.
@@ -29,6 +29,10 @@ class Classifier(Protocol):
     `handles_categorical`
     :   True if the model acts on `FitContext.categorical` itself. Otherwise the columns that
         the user declares as categorical reach it one-hot encoded.
+
+    `releases_gil`
+    :   True if fits spend their time in native code, and use nothing that is global to the
+        process, such as `np.random`. They may then run side by side in threads.
 
     `name`
     :   What results call the model when the user gives no name. The default is its class name.
@@ -138,6 +142,11 @@ def score_kind_of(model: object) -> ScoreKind | None:
         f'score_kind must be "probability", "margin" or None, but {type(model).__name__} '
         f"has {kind!r}."
     )
+
+
+def releases_gil(model: object) -> bool:
+    """Return whether fits of `model` may run side by side in threads, and gain by it."""
+    return getattr(model, "releases_gil", False) is True
 
 
 def accepts_weights(model: Classifier) -> bool:

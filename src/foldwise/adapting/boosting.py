@@ -119,6 +119,15 @@ def pop_aliases(params: dict[str, Any], *aliases: str) -> Any:
     return next((value for value in values if value is not None), None)
 
 
+def is_plain_data(value: Any) -> bool:
+    """Return whether settings hold no objective, callback or other code of the user's."""
+    if isinstance(value, Mapping):
+        return all(map(is_plain_data, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(is_plain_data, value))
+    return value is None or isinstance(value, str | int | float | np.generic)
+
+
 def native_settings(params: Any, rounds: Any, validation_fraction: float) -> dict[str, Any]:
     """Check the arguments that every `NativeClassifier` takes, and return a copy of `params`."""
     if not isinstance(params, Mapping):

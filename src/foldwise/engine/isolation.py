@@ -9,13 +9,16 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from foldwise.engine.plan import Notice
+
+# glibc adapts to nothing above 32 MiB.
+_LARGEST_REUSED_BYTES = 31 * 2**20
 
 
 class _ProcessState:
@@ -48,6 +51,7 @@ class _ProcessState:
                 self._restore.close()
 
     def _change(self) -> None:
+        _keep_freed_memory()
         self._restore.callback(random.setstate, random.getstate())
         self._restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         self._restore.enter_context(_thread_pools("blas").limit(limits=1))
@@ -100,6 +104,16 @@ def seed_global_generators(seed: int) -> None:
     """Make a model that draws from `random` or `np.random` repeatable; use inside `isolated`."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Free one large block, untouched, which teaches glibc to reuse blocks up to that size.
+
+    It would otherwise hand a fit's temporary arrays back to the system, and fault them in again
+    page by page in the next step.
+    """
+    np.empty(_LARGEST_REUSED_BYTES, np.uint8)
 
 
 def _thread_pools(api: str) -> Any:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import joblib
 
@@ -19,6 +19,7 @@ from foldwise.engine.backlog import Backlog
 from foldwise.engine.fitting import Report, run_batch
 from foldwise.engine.plan import Batch, Job
 from foldwise.errors import warn
+from foldwise.protocol import releases_gil
 
 # A worker takes a second or two to import its frameworks. None is started until this process
 # has spent the first figure fitting, or without the second figure of work for it to do.
@@ -34,20 +35,25 @@ _LONG_RUN_SECONDS = 30.0
 # another lane idle for longer than this at the end.
 _QUICK_BATCH_SECONDS = 0.25
 
+# Even a booster holds the GIL for a tenth of a small fit, so more threads would queue for it.
+_MOST_THREADS = 4
+
 _seconds_spent_in_runs = 0.0
 _loaded_jobs: dict[Path, Job] = {}
 
+_Worker = TypeVar("_Worker", workers.WorkerProcess, workers.WorkerThread)
 
-class _Lane:
+
+class _Lane(Generic[_Worker]):
     """A worker, and the batches that it has been given."""
 
     def __init__(
         self,
-        worker: workers.WorkerProcess | workers.WorkerThread,
+        worker: _Worker,
         start: Callable[[Batch], Future[Report]],
         warm_up: Future[Any] | None = None,
     ) -> None:
-        self.worker = worker
+        self.worker: _Worker = worker
         self.warm_up = warm_up
         self.since = time.perf_counter()
         self._start = start
@@ -71,7 +77,7 @@ class _Lane:
 
 
 class LocalBackend:
-    """Worker processes, and with `caller_helps` a thread of this process in place of one."""
+    """Worker processes, and with `caller_helps` threads of this process in place of some."""
 
     def __init__(self, jobs: Sequence[Job], n_cores: int, *, caller_helps: bool) -> None:
         self._jobs = jobs
@@ -79,23 +85,22 @@ class LocalBackend:
         self._n_threads = 1
         self._started = time.perf_counter()
         self._directory: tempfile.TemporaryDirectory[str] | None = None
-        self._processes: list[_Lane] = []
+        self._processes: list[_Lane[workers.WorkerProcess]] = []
         self._trouble: BaseException | None = None
-        self._caller: _Lane | None = None
+        self._threads: list[_Lane[workers.WorkerThread]] = []
         # A daemonic process may not have children.
         if daemonic := multiprocessing.current_process().daemon:
             self.n_lanes = 1
         if caller_helps or daemonic:
-            thread = workers.WorkerThread()
-            self._caller = _Lane(
-                thread,
-                lambda batch: thread.call(run_batch, jobs[batch.job], batch, self._n_threads),
-            )
+            side_by_side = all(releases_gil(plan.template) for job in jobs for plan in job.models)
+            n_threads = min(self.n_lanes, _MOST_THREADS) if side_by_side else 1
+            self._threads = [self._thread_lane() for _ in range(n_threads)]
+        self._can_hire = not daemonic
 
     def expect(self, n_units: int) -> None:
         self._n_threads = max(1, min(self.n_lanes, joblib.cpu_count()) // max(1, n_units))
 
-    def free_lane(self, backlog: Backlog) -> _Lane | None:
+    def free_lane(self, backlog: Backlog) -> _Lane[Any] | None:
         lanes = self._working_lanes()
         if all(lane.load for lane in lanes):
             self._hire(backlog)
@@ -110,14 +115,15 @@ class LocalBackend:
     def close(self, unfinished: list[Future[Report]]) -> None:
         global _seconds_spent_in_runs
         _seconds_spent_in_runs += time.perf_counter() - self._started
-        for lane in [*self._processes, *filter(None, [self._caller])]:
+        for lane in self._processes:
             if lane.load:
                 lane.worker.stop()
-            elif isinstance(lane.worker, workers.WorkerThread):
-                lane.worker.finish()
             else:
                 lane.worker.call(_forget_jobs)
                 workers.release(lane.worker)
+        workers.stop_threads([lane.worker for lane in self._threads if lane.load])
+        for lane in self._threads:
+            lane.worker.finish()
         if self._directory is not None:
             self._directory.cleanup()
         if self._trouble is not None and not unfinished:
@@ -126,9 +132,17 @@ class LocalBackend:
                 f"processes ({self._trouble}). Pass n_jobs=1 to accept that."
             )
 
-    def _working_lanes(self) -> list[_Lane]:
+    def _thread_lane(self) -> _Lane[workers.WorkerThread]:
+        thread = workers.WorkerThread()
+
+        def start(batch: Batch) -> Future[Report]:
+            return thread.call(run_batch, self._jobs[batch.job], batch, self._n_threads)
+
+        return _Lane(thread, start)
+
+    def _working_lanes(self) -> list[_Lane[Any]]:
         for lane in list(self._processes):
-            assert isinstance(lane.worker, workers.WorkerProcess) and lane.warm_up is not None
+            assert lane.warm_up is not None
             error = lane.warm_up.exception() if lane.warm_up.done() else None
             if error is not None or (lane.ready and not lane.worker.alive):
                 self._processes.remove(lane)
@@ -136,17 +150,15 @@ class LocalBackend:
             if error is not None:
                 self._give_up_on_processes(error)
         ready = [lane for lane in self._processes if lane.ready]
-        if self._caller is None or len(ready) == self.n_lanes:
-            return ready
-        return [self._caller, *ready]
+        return [*self._threads[: self.n_lanes - len(ready)], *ready]
 
     def _hire(self, backlog: Backlog) -> None:
-        if self._trouble is not None or (self.n_lanes == 1 and self._caller is not None):
+        if self._trouble is not None or not self._can_hire:
             return
         seconds_left = backlog.seconds_left
         long_run = _LONG_RUN_SECONDS * self.n_lanes < seconds_left < math.inf
         moving_out = long_run and backlog.longest_fit_seconds > _SLOW_FIT_SECONDS
-        wanted = self.n_lanes - (self._caller is not None and not moving_out)
+        wanted = self.n_lanes - (0 if moving_out else len(self._threads))
         busy = sum(bool(lane.load) for lane in self._processes)
         while len(self._processes) < min(wanted, busy + len(backlog)) and self._trouble is None:
             worker = workers.take_idle()
@@ -155,7 +167,7 @@ class LocalBackend:
             self._employ(worker or workers.WorkerProcess())
 
     def _worth_starting(self, seconds_left: float, n_waiting: int) -> bool:
-        if self._caller is None:
+        if not self._threads:
             return True
         if _seconds_spent_in_runs > _SECONDS_BEFORE_WORKERS and not self._processes:
             # A second run suggests more to come, and a worker serves those too.
@@ -164,10 +176,10 @@ class LocalBackend:
             return False
         if math.isinf(seconds_left):
             # Some first fit is still running, and its model's others will take as long.
-            running_for = time.perf_counter() - self._caller.since
+            running_for = time.perf_counter() - min(lane.since for lane in self._threads)
             seconds_left = running_for * n_waiting / len(self._jobs[0].models)
         work = _seconds_spent_in_runs + seconds_left
-        return work > _SECONDS_OF_WORK_PER_WORKER * (len(self._processes) + 1)
+        return work > _SECONDS_OF_WORK_PER_WORKER * (len(self._processes) + len(self._threads))
 
     def _employ(self, worker: workers.WorkerProcess) -> None:
         try:
@@ -195,7 +207,7 @@ class LocalBackend:
         return paths
 
     def _give_up_on_processes(self, error: BaseException) -> None:
-        if self._caller is None:
+        if not self._threads:
             error.add_note(
                 "The models or data could not be sent to a worker process. Pass n_jobs=1 to fit "
                 "in this one."

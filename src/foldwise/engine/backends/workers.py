@@ -1,4 +1,4 @@
-"""Worker processes, kept warm between runs, and a thread that stands in while they start.
+"""Worker processes, kept warm between runs, and threads that stand in for them.
 
 Each worker has its own pipe, unlike those of a pool: the engine has to know which one is ready,
 which batch one died in, and must be able to end a busy one at once.
@@ -13,6 +13,7 @@ import pickle
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -120,13 +121,16 @@ class WorkerThread:
         """Let the thread end once its calls are done."""
         self._calls.put(None)
 
-    def stop(self) -> None:
-        """Interrupt the current call as Ctrl-C would: at once, or when native code returns."""
+    def interrupt(self) -> None:
+        """End the current call as Ctrl-C would: at once, or when native code returns."""
         self.finish()
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
             ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(_Interrupted)
         )
-        self._thread.join(1.0)
+
+    def leave(self, deadline: float) -> None:
+        """Wait for the thread until `deadline`, and then carry on without it."""
+        self._thread.join(max(0.0, deadline - time.monotonic()))
         abandon(self._thread.ident or 0)
 
     def _serve(self) -> None:
@@ -137,6 +141,15 @@ class WorkerThread:
 
 class _Interrupted(BaseException):
     pass
+
+
+def stop_threads(threads: list[WorkerThread]) -> None:
+    """Interrupt threads, and wait at most a second for them all."""
+    for thread in threads:
+        thread.interrupt()
+    deadline = time.monotonic() + 1.0
+    for thread in threads:
+        thread.leave(deadline)
 
 
 _idle: dict[WorkerProcess, threading.Timer] = {}
