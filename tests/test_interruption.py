@@ -35,7 +35,8 @@ from witnesses import Endless, Logged, lines
 class Doomed(Logged):
     def fit(self, X, y):
         super().fit(X, y)
-        if len(lines(self.log)) == int(os.environ.get("DIE_IN_FIT", 0)):
+        # Two workers can both write before either counts.
+        if len(lines(self.log)) >= float(os.environ.get("DIE_IN_FIT", "inf")):
             os.kill(int(os.environ["CALLER"]), signal.SIGKILL)
 
 os.environ["CALLER"] = str(os.getpid())

@@ -160,12 +160,8 @@ class SklearnAdapter(Adapter):
     def _fit_final(self, model: Any, X: Any, y: Any, weights: Any) -> None:
         if weights is not None and not self.accepts_weights:
             raise TypeError(f"{self.name} takes no sample_weight. Fit it without weights.")
-        with (
-            fit_arguments(model, X, y, weights, self.context.groups) as arguments,
-            shortcuts.hastened(model, self.context.n_threads),
-        ):
-            X, unchecked = shortcuts.prechecked(model, X)
-            model.fit(X, y, **arguments, **unchecked)
+        with fit_arguments(model, X, y, weights, self.context.groups) as arguments:
+            shortcuts.fit(model, X, y, arguments, self.context.n_threads)
 
     def _read_classes(self, y: NDArray[Any]) -> None:
         own = getattr(self.model_, "classes_", None)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
+from sklearn.utils import multiclass
 
 from foldwise.adapting import ScoreKind, score_columns
 from foldwise_sklearn.embedded import Embedded
@@ -42,6 +43,8 @@ _MONOTONE = {
     "RidgeClassifier",
     "SGDClassifier",
 }
+# `predict` is the first class that wins the most contests between pairs.
+_VOTING = {"NuSVC", "SVC"}
 _NEAR_TIE_IN_EPSILONS = 1000
 
 
@@ -82,13 +85,31 @@ def labels_and_scores(estimator: Any, X: Any, kind: ScoreKind) -> tuple[Any, NDA
         if name in _ARGMAX or _are_clear(winners, scores):
             return estimator.classes_[winners], scores
         return estimator.predict(X), scores
+    if name in _VOTING and kind == "margin" and (both := _from_duels(estimator, X)):
+        return both
     # A model from elsewhere may write to its input, which the second pass must not see.
     labels = estimator.predict(X if name and name != "Pipeline" else _copy_of(X))
     return labels, scores_of(estimator, X, kind)
 
 
+def _from_duels(svm: Any, X: Any) -> tuple[Any, NDArray[Any]] | None:
+    """Return labels and margins from the contests between pairs of classes, unless one is drawn."""
+    to_class_margins = getattr(multiclass, "_ovr_decision_function", None)
+    if svm.break_ties or to_class_margins is None:
+        return None
+    svm.decision_function_shape = "ovo"
+    duels = svm.decision_function(X)
+    if not (np.abs(duels) > 0).all():
+        return None
+    if duels.ndim == 1:
+        return svm.classes_[(duels > 0).astype(np.intp)], score_columns(duels, "margin")
+    scores = to_class_margins(duels < 0, -duels, len(svm.classes_))
+    # A class's margin is its number of wins, plus less than a third.
+    return svm.classes_[scores.round().argmax(axis=1)], scores
+
+
 def _are_clear(winners: NDArray[np.intp], scores: NDArray[Any]) -> bool:
-    best = np.take_along_axis(scores, winners[:, None], axis=1)
+    best = scores[np.arange(len(scores)), winners][:, None]
     reach = _NEAR_TIE_IN_EPSILONS * np.finfo(scores.dtype).eps * np.maximum(1, np.abs(best))
     return bool(np.count_nonzero(scores < best - reach) == scores.size - len(scores))
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,14 @@ from foldwise_sklearn.structure import is_stock
 _TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
 _FLOAT32_LIMIT = float(np.finfo(np.float32).max)
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.generator = np.random.RandomState(0)
+
+
+_own = _PerThread()
 
 
 def prechecked(model: Any, X: Any) -> tuple[Any, dict[str, bool]]:
@@ -29,19 +36,38 @@ def prechecked(model: Any, X: Any) -> tuple[Any, dict[str, bool]]:
     return X, {}
 
 
-@contextmanager
-def hastened(model: Any, n_threads: int) -> Iterator[None]:
-    """Let a forest grow its trees on `n_threads`, and set each up without inspecting its class."""
-    if type(model).__name__ not in _FORESTS or not is_stock(model):
-        yield
-        return
-    tree = model.estimator
-    model.estimator, model.n_jobs = _with_known_parameters(type(tree))(), n_threads
-    yield
+def fit(model: Any, X: Any, y: Any, arguments: dict[str, Any], n_threads: int) -> None:
+    """Do what `model.fit(X, y, **arguments)` does, to a model that is new."""
+    name = type(model).__name__ if is_stock(model) else None
+    if name in _FORESTS:
+        _fit_forest(model, X, y, arguments, n_threads)
+    elif name in _TREES and isinstance(model.random_state, int):
+        _fit_tree(model, X, y, arguments)
+    elif name == "GaussianNB":
+        # `fit` checks the labels, and then does just this, which checks them again.
+        model.partial_fit(X, y, classes=np.unique(y), **arguments)
+    else:
+        model.fit(X, y, **arguments)
+
+
+def _fit_tree(tree: Any, X: Any, y: Any, arguments: dict[str, Any]) -> None:
+    # Seeding a generator takes a tenth of the time that making one does.
+    seed, tree.random_state = tree.random_state, _own.generator
+    tree.random_state.seed(seed)
+    X, unchecked = prechecked(tree, X)
+    tree.fit(X, y, **arguments, **unchecked)
+    tree.random_state = seed
+
+
+def _fit_forest(forest: Any, X: Any, y: Any, arguments: dict[str, Any], n_threads: int) -> None:
+    tree = forest.estimator
+    tree_class: type = type(tree)
+    forest.estimator, forest.n_jobs = _with_known_parameters(tree_class)(), n_threads
+    forest.fit(X, y, **arguments)
     # Predictions summed over threads would round differently from run to run.
-    model.estimator, model.estimator_, model.n_jobs = tree, tree, 1
-    for grown in model.estimators_:
-        grown.__class__ = type(tree)
+    forest.estimator, forest.estimator_, forest.n_jobs = tree, tree, 1
+    for grown in forest.estimators_:
+        grown.__class__ = tree_class
 
 
 @cache

@@ -12,6 +12,7 @@ from sklearn import datasets
 from sklearn.compose import ColumnTransformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
+    AdaBoostClassifier,
     ExtraTreesClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
@@ -21,6 +22,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 from sklearn.svm import SVC, LinearSVC
@@ -190,6 +192,9 @@ SHAPES: dict[str, Callable[[], Workload]] = {
         "10x10t",
     ),
     "digits: 2 small CNNs; 5x2": cnns,
+    "digits: SVM, histogram boosting; 5x2": lambda: Workload(
+        [SVC(), HistGradientBoostingClassifier(max_iter=30)], [digits()], "5x2F"
+    ),
     "breast cancer: 12 models; 10x10": lambda: Workload(twelve_models(), [cancer()], "10x10t"),
     "20 data sets: 3 models; 5x2": lambda: Workload(
         [scaled(LogisticRegression()), GaussianNB(), DecisionTreeClassifier()],
@@ -214,8 +219,10 @@ UNTUNED: dict[str, Callable[[], Workload]] = {
     "400 x 20: 2 MLPs of 2 x 48, dropout; 10x10": lambda: mlps(
         synthetic(400, 20, 7, 3), 48, dropout=0.2
     ),
-    "digits: SVM, histogram boosting; 5x2": lambda: Workload(
-        [SVC(), HistGradientBoostingClassifier(max_iter=30)], [digits()], "5x2F"
+    "3,000 x 25: AdaBoost, perceptron of 30 units; 5x2": lambda: Workload(
+        [AdaBoostClassifier(), scaled(MLPClassifier((30,), max_iter=60))],
+        [synthetic(3000, 25, 11)],
+        "5x2F",
     ),
     "10,000 x 60: XGBoost, LightGBM, 3 classes; 5x2": lambda: boosters(
         synthetic(10_000, 60, 7, 3), "5x2F", n_estimators=40

@@ -55,8 +55,9 @@ def seeders_for(*models: Any) -> tuple[Any, ...]:
     classes = {cls for model in models for cls in type(model).__mro__[:-1]}
     functions = [*models, *(value for cls in classes for value in vars(cls).values())]
     used = set()
+    adapters = adapter_packages()
     for function in filter(inspect.isfunction, functions):
-        if (function.__module__ or "").partition(".")[0] in adapter_packages():
+        if (function.__module__ or "").partition(".")[0] in adapters:
             continue
         for name in function.__code__.co_names:
             value = function.__globals__.get(name)

@@ -50,11 +50,12 @@ def run_batch(job: Job, batch: Batch, n_threads: int) -> Report:
 
 
 class _Fold(NamedTuple):
-    """One fold's rows, and its training classes in sorted label order."""
+    """One fold's rows, its training classes in sorted label order, and the labels it lacks."""
 
     train: NDArray[np.intp]
     test: NDArray[np.intp]
     seen: NDArray[np.intp]
+    absent: tuple[Any, ...]
 
     @classmethod
     def of(cls, job: Job, fit: Fit) -> _Fold:
@@ -62,7 +63,7 @@ class _Fold(NamedTuple):
         train, test = job.rows(fit)
         present = np.bincount(target.codes[train], minlength=target.n_classes) > 0
         order = np.argsort(target.classes)
-        return cls(train, test, order[present[order]])
+        return cls(train, test, order[present[order]], tuple(target.classes[~present].tolist()))
 
 
 def _fit_in_turn(job: Job, batch: Batch, n_threads: int) -> Iterator[tuple[Fit, Output, float]]:
@@ -110,7 +111,7 @@ def _fit_stacked(job: Job, batch: Batch, n_threads: int) -> Iterator[tuple[Fit, 
         models = template.fit_folds(X, target.classes[target.codes], trainings)
     share = (perf_counter() - started) / len(fits)
     for fit, model in zip(fits, models, strict=True):
-        started, (_, test, seen) = perf_counter(), folds[fit]
+        started, (_, test, seen, _) = perf_counter(), folds[fit]
         with _blaming(job, [fit]):
             output = read_output(model, take_rows(X, test), len(test), target.classes, seen)
         yield fit, output, share + perf_counter() - started
@@ -129,7 +130,7 @@ def _training(
         n_threads=n_threads,
         groups=None if target.groups is None else target.groups[fold.train],
         categorical=job.features[fit.model].categorical,
-        absent_classes=tuple(np.delete(target.classes, fold.seen).tolist()),
+        absent_classes=fold.absent,
         shared=shared,
     )
     return TrainingFold(fold.train, weights, context)

@@ -24,7 +24,7 @@ from foldwise.protocol import releases_gil
 # A worker takes a second or two to import its frameworks. None is started until this process
 # has spent the first figure fitting, or without the second figure of work for it to do.
 _SECONDS_BEFORE_WORKERS = 0.1
-_SECONDS_OF_WORK_PER_WORKER = 1.0
+_SECONDS_OF_WORK_PER_WORKER = 2.0
 
 # Slow fits in a long run move out of the caller's process, where a crash would end the
 # program and native code could not be interrupted.
@@ -122,13 +122,13 @@ class LocalBackend:
                 lane.worker.call(_forget_jobs)
                 workers.release(lane.worker)
         workers.stop_threads([lane.worker for lane in self._threads if lane.load])
-        for lane in self._threads:
-            lane.worker.finish()
+        for thread in self._threads:
+            thread.worker.finish()
         if self._directory is not None:
             self._directory.cleanup()
-        if self._trouble is not None and not unfinished:
+        if self._trouble is not None and not unfinished and len(self._threads) < self.n_lanes:
             warn(
-                "The fits ran on one core, because the models or data could not be sent to other "
+                "The fits left cores idle, because the models or data could not be sent to other "
                 f"processes ({self._trouble}). Pass n_jobs=1 to accept that."
             )
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from foldwise.dispatch import supported_frameworks
 from foldwise.engine.backends.shipping import dumps
-from foldwise.engine.backends.workers import WorkerThread
+from foldwise.engine.backends.workers import WorkerThread, stop_threads
 from foldwise.engine.fitting import Report, run_batch
 from foldwise.engine.plan import Batch, Job, Notice
 from foldwise.errors import FoldwiseWarning
@@ -97,7 +97,7 @@ def run_while(wanted: Callable[[], bool], job: Job, batch: Batch, n_threads: int
         if future.done():
             thread.finish()
         else:
-            thread.stop()
+            stop_threads([thread])
 
 
 def relay(

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -90,6 +91,12 @@ def _dumps(
 
 def _users_modules() -> list[ModuleType]:
     """List the loaded modules that belong to no installed or compiled package, nor to foldwise."""
+    return _scan_modules(tuple(map(id, list(sys.modules.values()))))
+
+
+@lru_cache(maxsize=1)
+def _scan_modules(loaded: tuple[int, ...]) -> list[ModuleType]:
+    """Scanning takes milliseconds, and only a change in what is loaded can change the answer."""
     found, libraries = [], {"foldwise", "__main__", "__mp_main__", *adapter_packages()}
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if type(module) is ModuleType else None
