@@ -6,9 +6,11 @@ import argparse
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.cells import DEVELOPMENT, HELD_OUT, Cell
@@ -31,6 +33,15 @@ def stored_trials(cell: Cell, n_trials: int, *, reuse: bool) -> Trials:
         return dict(stored)
 
 
+def rows_of(name: str, cell: Cell, n_trials: int, *, reuse: bool) -> list[dict[str, Any]]:
+    """Return every test's rates in one cell of the set `name`."""
+    with threadpool_limits(1):
+        trials = stored_trials(cell, n_trials, reuse=reuse)
+    print(f"done: {cell}", file=sys.stderr)
+    about = {"set": name, "cell": str(cell), "trials": n_trials}
+    return [about | {"test": test} | measure(trials, test) for test in TESTS]
+
+
 def main() -> None:
     """Print a table for each set of cells. A full run also rewrites results.csv."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration")
@@ -38,15 +49,12 @@ def main() -> None:
     parser.add_argument("--only", choices=SETS, help="run one set of cells")
     parser.add_argument("--reuse", action="store_true", help="test stored trials; do not refit")
     options = parser.parse_args()
-    rows = []
-    for name in [options.only] if options.only else SETS:
-        cells, n_trials = SETS[name][0], options.trials or SETS[name][1]
-        for cell in cells:
-            trials = stored_trials(cell, n_trials, reuse=options.reuse)
-            about = {"set": name, "cell": str(cell), "trials": n_trials}
-            rows += [about | {"test": test} | measure(trials, test) for test in TESTS]
-            print(f"done: {cell}", file=sys.stderr)
-    results = pd.DataFrame(rows).round(5)
+    cells = Parallel(-1, batch_size=1)(
+        delayed(rows_of)(name, cell, options.trials or SETS[name][1], reuse=options.reuse)
+        for name in ([options.only] if options.only else SETS)
+        for cell in SETS[name][0]
+    )
+    results = pd.DataFrame([row for rows in cells for row in rows]).round(5)
     if not (options.trials or options.only):
         results.to_csv(HERE / "results.csv", index=False)
     for name, rates in results.groupby("set"):
@@ -54,5 +62,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()

@@ -110,6 +110,18 @@ _HEALTH = RealSet(
     ("ndisease", "linc", "age", "physlim", "educdec", "mdu"),
     lambda d: d["health"] != "excellent",
 )
+_VOCABULARY = RealSet(
+    "carData", "GSSvocab", ("age", "nativeBorn", "educ", "year"), lambda d: d["vocab"] > 6
+)
+_PHARMACY = RealSet(
+    "Ecdat",
+    "VietNamI",
+    ("illness", "age", "insurance", "illdays", "lnhhexp", "educ"),
+    lambda d: d["pharvis"] > 0,
+)
+_CHEMISTRY = RealSet(
+    "mlmRev", "Chem97", ("age", "lea", "gender", "gcsescore"), lambda d: d["score"] // 4
+)
 
 # The guarded test's rule and constants were chosen on these cells alone.
 DEVELOPMENT = (
@@ -165,11 +177,6 @@ DEVELOPMENT = (
     Cell(Gaussian(2, group_size=10), 150, "15-NN", "LDA", "same", "log_loss"),
     Cell(_CRASHES, 1000, "LDA", "naive Bayes", "separate", "average_precision"),
     Cell(_DIAMONDS, 1000, "LDA", "naive Bayes", "nested", "error"),
-)
-
-# Fixed after the rule, and before any of them was run. Once a change to the rule draws on these,
-# they belong above, and new ones are needed.
-HELD_OUT = (
     Cell(_NOISE, 150, "logistic", "naive Bayes", "separate", "error"),
     Cell(_WEAK, 300, "naive Bayes", "LDA", "separate", "auc"),
     Cell(Gaussian(0.5), 1000, "LDA", "LDA", "separate", "error"),
@@ -194,4 +201,33 @@ HELD_OUT = (
     Cell(_VOTES, 200, "booster", "naive Bayes", "nested", "log_loss"),
     Cell(_HEALTH, 300, "naive Bayes", "LDA", "separate", "balanced_accuracy"),
     Cell(_DIAMONDS, 500, "naive Bayes", "LDA", "same", "error"),
+)
+
+# Fixed after the rule, and before any of them was run. Once a change to the rule draws on these,
+# they belong above, and new ones are needed.
+HELD_OUT = (
+    Cell(_NOISE, 400, "naive Bayes", "logistic", "separate", "error"),
+    Cell(Gaussian(0.4), 150, "LDA", "shrunk LDA", "separate", "auc"),
+    Cell(Gaussian(0.4), 700, "naive Bayes", "naive Bayes", "separate", "error"),
+    Cell(Gaussian(1.2), 3000, "naive Bayes", "LDA", "nested", "log_loss"),
+    Cell(Gaussian(1.5), 250, "logistic", "15-NN", "same", "log_loss"),
+    Cell(Gaussian(0.5), 150, "1-NN", "1-NN", "separate", "error"),
+    Cell(Gaussian(1.5), 250, "15-NN", "1-NN", "nested", "error"),
+    Cell(_WEAK, 150, "15-NN", "15-NN", "separate", "log_loss"),
+    Cell(Gaussian(1.5), 200, "tree", "naive Bayes", "same", "auc"),
+    Cell(Gaussian(1.5), 120, "deep tree", "tree", "separate", "error"),
+    Cell(Gaussian(1.5), 150, "booster", "LDA", "same", "error"),
+    Cell(Gaussian(0.8, (0.92, 0.08)), 300, "logistic", "naive Bayes", "separate", "auc"),
+    Cell(Gaussian(2.5, (0.94, 0.06)), 350, "LDA", "naive Bayes", "nested", "error"),
+    Cell(Gaussian(2, (1 / 6,) * 6), 250, "naive Bayes", "LDA", "separate", "error"),
+    Cell(Gaussian(1, group_size=4), 160, "naive Bayes", "1-NN", "nested", "error"),
+    Cell(Gaussian(1.5, group_size=10), 250, "LDA", "logistic", "separate", "log_loss"),
+    Cell(Gaussian(1, weighted=True), 250, "naive Bayes", "LDA", "separate", "log_loss"),
+    Cell(Gaussian(1.5, tail_df=5), 500, "naive Bayes", "LDA", "nested", "error"),
+    Cell(_VOCABULARY, 1000, "LDA", "naive Bayes", "same", "error"),
+    Cell(_VOCABULARY, 250, "15-NN", "logistic", "separate", "f1"),
+    Cell(_PHARMACY, 500, "tree", "LDA", "same", "error"),
+    Cell(_PHARMACY, 200, "booster", "logistic", "nested", "log_loss"),
+    Cell(_CHEMISTRY, 300, "naive Bayes", "LDA", "separate", "balanced_accuracy"),
+    Cell(_CHEMISTRY, 600, "naive Bayes", "LDA", "same", "error"),
 )

@@ -16,7 +16,7 @@ from foldwise.results.guarded import RowValues, mean_row_values, row_blocks
 from foldwise.stats import ttest_guarded
 from foldwise.stats.guarded import N_FOLDS, N_ROUNDS, is_settled
 
-# Mean 3.5; W = 2.5 / 5; B = 0.5; so 0.75 (U + 2B) = 2.25 when U = 2.
+# Mean 3.5; W = 2.5 / 5; B = 0.5; so 2B = 1, and 1.15 U = 2.3 when U = 2.
 FOLDS = np.array([[1.0, 2, 3, 4, 5], [2, 3, 4, 5, 6]])
 # The halves' means differ by 3 and a half's folds by 2, so H = 9 / 4, Q = 13 / 12 and
 # rho = (9 - 2) / (9 + 2).
@@ -54,14 +54,14 @@ def odds_ratio(y, predicted):
 @pytest.mark.parametrize(
     ("halves", "row_variance", "variance", "df"),
     [
-        (HALVES, (2.0, 2.0, 100), 2 + 7 / 11 * 2.25, 9),
-        (HALVES, (2.0, 2.0, 4), 2 + 7 / 11 * 2.25, 4),
-        (HALVES, (2.0, 13 / 36, 100), 2 + 7 / 11 * 2.25 + 3 * 0.5 * (3 - 1), 9),
-        (UNCORRELATED_HALVES, (2.0, 2.0, 100), 2.0, 9),
+        (HALVES, (2.0, 2.0, 100), 2.3 + 7 / 11, 9),
+        (HALVES, (2.0, 2.0, 4), 2.3 + 7 / 11, 4),
+        (HALVES, (2.0, 13 / 36, 100), 2.3 + 7 / 11 + 2 * 0.5 * (3 - 1), 9),
+        (UNCORRELATED_HALVES, (2.0, 2.0, 100), 2.3, 9),
         (10 * HALVES, (2.0, 200.0, 100), 225 / 10, 9),
         (HALVES, None, 9 / 4, 9),
-        (HALVES[..., :1], (2.0, 3.0, 100), 2 + 2.25, 9),
-        (np.full_like(HALVES, 0.1), (2.0, 0.0, 100), 2 + 2.25, 9),
+        (HALVES[..., :1], (2.0, 3.0, 100), 2.3 + 1, 9),
+        (np.full_like(HALVES, 0.1), (2.0, 0.0, 100), 2.3 + 1, 9),
     ],
     ids=["rows", "few units", "excess", "uncorrelated", "floor", "no rows", "pooled", "constant"],
 )
@@ -105,7 +105,7 @@ def test_models_equal_up_to_rounding_give_p_one_and_no_equivalence():
 
 def test_constant_differences_fall_back_on_the_rows():
     losses = against_zero(np.full((3, 5), 0.1), np.full((3, 2, 2), 0.1))
-    result = ttest_guarded(*losses, row_variance=(0.01 / 1.75, 0, 99))
+    result = ttest_guarded(*losses, row_variance=(0.01 / 1.15, 0, 99))
     assert not result.degenerate
     assert result.statistic == pytest.approx(1.0)
 

@@ -29,12 +29,12 @@ N_FOLDS = 5
 FOLDS_PER_HALF = 2
 MIN_ROUNDS = 2
 
-# Rows depend on each other through the fits that they change, so the dependence grows with the
-# variation between rounds as well as with that between rows.
-_WEIGHT_OF_ROWS = 0.75
-_WEIGHT_OF_ROUNDS = 1.5
+# Rows depend on each other through the fits that they change. A little of that goes unseen, and
+# the rest grows with the variation between rounds, which comes from the same changes.
+_WEIGHT_OF_ROWS = 1.15
+_WEIGHT_OF_ROUNDS = 2.0
 # Above 1 because the excess is noisy, and an underestimate is what raises a false alarm.
-_WEIGHT_OF_EXCESS = 3.0
+_WEIGHT_OF_EXCESS = 2.0
 # Fits on a quarter of the rows can vary far more than full fits, so H is only a distant floor. It
 # matters when the sample happens to lack the rare large losses that the halves still show.
 _SHARE_OF_HALVES = 0.1
@@ -90,7 +90,7 @@ def ttest_guarded(
     The null hypothesis is that the two models have the same expected loss. The variance of the
     mean difference is::
 
-        max(U + 0.75 * rho * (U + 2 * B) + 3 * W * max(0, Q / V - 1), H / 10) + B / R
+        max(1.15 * U + 2 * rho * B + 2 * W * max(0, Q / V - 1), H / 10) + B / R
 
     U and V are `row_variance`, overall and in the halves. W is the variance between the K folds of
     a round over K, and B that between the means of the R rounds. H is the variance between the two
@@ -203,8 +203,8 @@ def _estimate(
         unexplained = np.maximum(of_quarters - rows_in_halves, 0.0)
         excess = unexplained / np.where(rows_in_halves > 0, rows_in_halves, np.inf)
         floor = _SHARE_OF_HALVES * of_halves
-    dependence = correlation * (_WEIGHT_OF_ROWS * rows + _WEIGHT_OF_ROUNDS * between)
-    variance = np.maximum(rows + dependence + _WEIGHT_OF_EXCESS * within * excess, floor)
+    from_fits = _WEIGHT_OF_ROUNDS * correlation * between + _WEIGHT_OF_EXCESS * within * excess
+    variance = np.maximum(_WEIGHT_OF_ROWS * rows + from_fits, floor)
     return _Estimate(
         difference=zero_within(d.mean(axis=FOLD_AXES), error),
         variance=np.where(d.any(axis=FOLD_AXES), variance + between / n_rounds, 0.0),
