@@ -48,6 +48,17 @@ def test_the_guarded_test_holds_its_level_and_has_power(cell):
     assert measured["rounds_under_null"] <= 6
 
 
+def test_an_interval_holds_when_a_clear_difference_ends_the_run_early():
+    # Much of this cell's variance comes from the training rows, which two rounds barely show.
+    cell = next(it for it in DEVELOPMENT if str(it).startswith("HI; n = 300; 15-NN"))
+    means = trials_of(cell)["guarded"].mean(axis=(1, 2))
+    truth = 25 * means.std()
+    run = rates.run_guarded(trials_of(cell), truth - means.mean())
+    limit = summary.TOLERATED + 2 * summary.monte_carlo_error(summary.TOLERATED, N_TRIALS)
+    assert run.rounds.mean() < 3
+    assert np.mean((run.low > truth) | (run.high < truth)) <= limit
+
+
 @pytest.mark.parametrize("test", ["5x2F", "10x10t", "corrected", "kfold"])
 def test_the_study_catches_the_classical_tests_on_a_weak_signal(test):
     assert rates.measure(trials_of(WEAK_AUC), test)["false_alarms"] > 0.1

@@ -27,7 +27,7 @@ from benchmarks.calibration.splits import Array
 from benchmarks.calibration.summary import markdown
 from foldwise.stats.guarded import FOLDS_PER_HALF, N_FOLDS
 
-SEEDS = (0, 1)
+SEEDS = range(6)
 MODELS = {
     "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
     "15-NN": make_pipeline(StandardScaler(), KNeighborsClassifier(15)),
@@ -99,10 +99,11 @@ def report(cases: pd.DataFrame) -> str:
         ["Same verdict as all rounds", f"{same.sum()} of {len(same)} ({same.mean():.1%})"],
     ]
     for test in ("default", "corrected", "5x2F"):
-        steady = by_seed[test].nunique(axis=1) == 1
+        verdicts = by_seed[test]
+        steady = np.mean([verdicts[a] == verdicts[b] for a, b in itertools.combinations(SEEDS, 2)])
         decided = np.mean(cases[test] != "inconclusive")
         lines += [
-            [f"Same verdict for both seeds, {test}", f"{steady.sum()} of {len(steady)}"],
+            [f"Same verdict for two seeds, {test}", f"{steady:.1%}"],
             [f"Differences found, {test}", f"{decided:.1%}"],
         ]
     return markdown(["Figure", "Value"], lines)

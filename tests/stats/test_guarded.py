@@ -54,14 +54,14 @@ def odds_ratio(y, predicted):
 @pytest.mark.parametrize(
     ("halves", "row_variance", "variance", "df"),
     [
-        (HALVES, (2.0, 2.0, 100), 2.3 + 7 / 11, 9),
+        (HALVES, (2.0, 2.0, 100), 2.3 + 7 / 11, 5),
         (HALVES, (2.0, 2.0, 4), 2.3 + 7 / 11, 4),
-        (HALVES, (2.0, 13 / 36, 100), 2.3 + 7 / 11 + 2 * 0.5 * (3 - 1), 9),
-        (UNCORRELATED_HALVES, (2.0, 2.0, 100), 2.3, 9),
-        (10 * HALVES, (2.0, 200.0, 100), 225 / 10, 9),
-        (HALVES, None, 9 / 4, 9),
-        (HALVES[..., :1], (2.0, 3.0, 100), 2.3 + 1, 9),
-        (np.full_like(HALVES, 0.1), (2.0, 0.0, 100), 2.3 + 1, 9),
+        (HALVES, (2.0, 13 / 36, 100), 2.3 + 7 / 11 + 2 * 0.5 * (3 - 1), 5),
+        (UNCORRELATED_HALVES, (2.0, 2.0, 100), 2.3, 5),
+        (10 * HALVES, (2.0, 200.0, 100), 225 / 10, 5),
+        (HALVES, None, 9 / 4, 5),
+        (HALVES[..., :1], (2.0, 3.0, 100), 2.3 + 1, 5),
+        (np.full_like(HALVES, 0.1), (2.0, 0.0, 100), 2.3 + 1, 5),
     ],
     ids=["rows", "few units", "excess", "uncorrelated", "floor", "no rows", "pooled", "constant"],
 )

@@ -73,7 +73,8 @@ class _Estimate(NamedTuple):
     n_folds: int
 
     def df(self, n_rounds: int) -> Floats:
-        return np.minimum(n_rounds * self.n_folds - 1, self.row_df)
+        # With RK - 1, intervals miss too often after an early stop, as Q then rests on few folds.
+        return np.minimum((n_rounds - 1) * self.n_folds, self.row_df)
 
 
 def ttest_guarded(
@@ -113,7 +114,7 @@ def ttest_guarded(
     Returns
     -------
     TTestResult
-        With RK - 1 degrees of freedom, or those of `row_variance` if they are fewer.
+        With (R - 1)K degrees of freedom, or those of `row_variance` if they are fewer.
 
     Examples
     --------
