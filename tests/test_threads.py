@@ -5,8 +5,10 @@ import threading
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRFClassifier
@@ -41,7 +43,15 @@ def random_boosters():
     }
 
 
-def test_boosters_on_threads_give_the_serial_result():
+def mixed_frame():
+    size, sign = np.where(X[:, 0] > 0, "big", "small"), pd.Categorical(X[:, 1].round() % 3)
+    return pd.DataFrame({7: X[:, 2], 3: size, 5: sign, 1: X[:, 3]})
+
+
+@pytest.mark.parametrize(
+    "X", [X, sparse.csr_matrix(X), mixed_frame()], ids=["array", "sparse", "frame"]
+)
+def test_boosters_on_threads_give_the_serial_result(X):
     models = random_boosters()
     assert all(releases_gil(fw.as_classifier(model)) for model in models.values())
     threaded, serial = (fw.evaluate(models, X, y, test="5x2F", n_jobs=n) for n in (-1, 1))
