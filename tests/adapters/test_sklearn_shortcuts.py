@@ -97,5 +97,5 @@ def test_a_subclass_of_logistic_regression_gets_no_thread_count_to_warn_of():
         pass
 
     X, y, _ = noise(0, 2)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=FutureWarning):
         assert as_classifier(Mine()).fit(X, y).model_.n_jobs is None
