@@ -24,6 +24,7 @@ from foldwise.folds import Halves
 
 ROOT = Path(__file__).parents[1]
 N_TRIALS = 400
+MOST_MISSES = summary.TOLERATED + 2 * summary.monte_carlo_error(summary.TOLERATED, N_TRIALS)
 
 WEAK_AUC = Cell(Gaussian(0.3), 100, "LDA", "naive Bayes", "separate", "auc")
 NOISE = Cell(Gaussian(0), 150, "LDA", "LDA", "separate", "error")
@@ -40,9 +41,8 @@ def trials_of(cell):
 @pytest.mark.parametrize("cell", [WEAK_AUC, NOISE, NEIGHBOURS, PREVALENCE, STRONG], ids=str)
 def test_the_guarded_test_holds_its_level_and_has_power(cell):
     measured = rates.measure(trials_of(cell), "guarded")
-    limit = summary.TOLERATED + 2 * summary.monte_carlo_error(summary.TOLERATED, N_TRIALS)
-    assert measured["false_alarms"] <= limit
-    assert measured["worst_interval_misses"] <= limit
+    assert measured["false_alarms"] <= MOST_MISSES
+    assert measured["worst_interval_misses"] <= MOST_MISSES
     assert measured["false_alarms_at_0.01"] <= 0.025
     assert measured["power"] >= 0.4
     assert measured["rounds_under_null"] <= 6
@@ -54,9 +54,8 @@ def test_an_interval_holds_when_a_clear_difference_ends_the_run_early():
     means = trials_of(cell)["guarded"].mean(axis=(1, 2))
     truth = 25 * means.std()
     run = rates.run_guarded(trials_of(cell), truth - means.mean())
-    limit = summary.TOLERATED + 2 * summary.monte_carlo_error(summary.TOLERATED, N_TRIALS)
     assert run.rounds.mean() < 3
-    assert np.mean((run.low > truth) | (run.high < truth)) <= limit
+    assert np.mean((run.low > truth) | (run.high < truth)) <= MOST_MISSES
 
 
 @pytest.mark.parametrize("test", ["5x2F", "10x10t", "corrected", "kfold"])

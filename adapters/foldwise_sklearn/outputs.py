@@ -12,7 +12,7 @@ from sklearn.utils import multiclass
 from foldwise.adapting import ScoreKind, score_columns
 from foldwise_sklearn.embedded import Embedded
 from foldwise_sklearn.shortcuts import prechecked
-from foldwise_sklearn.structure import is_search, is_stock, variants
+from foldwise_sklearn.structure import is_search, is_stock, stock_name, variants
 
 # `predict` is the first highest column of `predict_proba`, by definition.
 _ARGMAX = {
@@ -78,7 +78,7 @@ def labels_and_scores(estimator: Any, X: Any, kind: ScoreKind) -> tuple[Any, NDA
     if isinstance(estimator, Embedded) and hasattr(estimator.fitted_, "predict_with_scores"):
         labels, scores = estimator.fitted_.predict_with_scores(X)
         return labels, np.asarray(scores)
-    name = type(estimator).__name__ if is_stock(estimator) else None
+    name = stock_name(estimator)
     if name in _ARGMAX or name in _MONOTONE:
         scores = scores_of(estimator, X, kind)
         winners = scores.argmax(axis=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise_sklearn.structure import is_stock
+from foldwise_sklearn.structure import stock_name
 
 _TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
@@ -28,7 +28,7 @@ def prechecked(model: Any, X: Any) -> tuple[Any, dict[str, bool]]:
 
     On small data a tree's own checks take as long as growing it.
     """
-    is_tree = type(model).__name__ in _TREES and is_stock(model)
+    is_tree = stock_name(model) in _TREES
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "iuf"
     has_names = "feature_names_in_" in vars(model)
     if is_tree and is_matrix and not has_names and _within_float32(X):
@@ -38,7 +38,7 @@ def prechecked(model: Any, X: Any) -> tuple[Any, dict[str, bool]]:
 
 def fit(model: Any, X: Any, y: Any, arguments: dict[str, Any], n_threads: int) -> None:
     """Do what `model.fit(X, y, **arguments)` does, to a model that is new."""
-    name = type(model).__name__ if is_stock(model) else None
+    name = stock_name(model)
     if name in _FORESTS:
         _fit_forest(model, X, y, arguments, n_threads)
     elif name in _TREES and isinstance(model.random_state, int):

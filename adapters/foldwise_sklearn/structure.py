@@ -42,6 +42,11 @@ def is_stock(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.")
 
 
+def stock_name(estimator: Any) -> str | None:
+    """Return the name of the class of `estimator` if that is scikit-learn's own, or else None."""
+    return type(estimator).__name__ if is_stock(estimator) else None
+
+
 def is_frozen(estimator: Any) -> bool:
     """Return whether `estimator` is a `FrozenEstimator`."""
     return type(estimator).__module__.startswith("sklearn.frozen")

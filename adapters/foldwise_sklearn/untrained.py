@@ -18,8 +18,8 @@ from foldwise_sklearn.structure import (
     estimator_type,
     is_estimator,
     is_frozen,
-    is_stock,
     stock_classes,
+    stock_name,
 )
 
 # What `clone` copies besides the parameters.
@@ -106,7 +106,7 @@ def _is_logistic(estimator: Any) -> bool:
 
 def _make_defaults_explicit(estimator: Any, params: dict[str, Any]) -> None:
     """Spell out the parts that an estimator would build in `fit`, so that they can be seen."""
-    name = type(estimator).__name__ if is_stock(estimator) else None
+    name = stock_name(estimator)
     if name == "StackingClassifier" and params["final_estimator"] is None:
         from sklearn.linear_model import LogisticRegression
 

@@ -203,8 +203,8 @@ DEVELOPMENT = (
     Cell(_DIAMONDS, 500, "naive Bayes", "LDA", "same", "error"),
 )
 
-# Fixed after the rule, and before any of them was run. Once a change to the rule draws on these,
-# they belong above, and new ones are needed.
+# Fixed before any of them was run, and no part of the rule was chosen on them. Once a change to
+# the rule draws on these, they belong above, and new ones are needed.
 HELD_OUT = (
     Cell(_NOISE, 400, "naive Bayes", "logistic", "separate", "error"),
     Cell(Gaussian(0.4), 150, "LDA", "shrunk LDA", "separate", "auc"),

@@ -95,7 +95,6 @@ class LocalBackend:
             side_by_side = all(releases_gil(plan.template) for job in jobs for plan in job.models)
             n_threads = min(self.n_lanes, _MOST_THREADS) if side_by_side else 1
             self._threads = [self._thread_lane() for _ in range(n_threads)]
-        self._can_hire = not daemonic
 
     def expect(self, n_units: int) -> None:
         self._n_threads = max(1, min(self.n_lanes, joblib.cpu_count()) // max(1, n_units))
@@ -153,7 +152,7 @@ class LocalBackend:
         return [*self._threads[: self.n_lanes - len(ready)], *ready]
 
     def _hire(self, backlog: Backlog) -> None:
-        if self._trouble is not None or not self._can_hire:
+        if self._trouble is not None or (self.n_lanes == 1 and self._threads):
             return
         seconds_left = backlog.seconds_left
         long_run = _LONG_RUN_SECONDS * self.n_lanes < seconds_left < math.inf
